@@ -1,0 +1,1 @@
+"""Experiments: settings, run folders, TensorBoard, the papers and the command line."""

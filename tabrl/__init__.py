@@ -1,0 +1,1 @@
+"""Tabular and fuzzy reinforcement learning in which a thousand experiments are one tensor."""
