@@ -1,1 +1,6 @@
-"""Zero-sum matrix games."""
+"""Zero-sum matrix games. This package imports nothing else of tabrl."""
+
+from .certificate import UnsolvedGameError
+from .equilibrium import Equilibrium, Solver, solve
+
+__all__ = ["Equilibrium", "Solver", "UnsolvedGameError", "solve"]

@@ -1,0 +1,1 @@
+"""Advancing a batch of runs: random streams, tables, the step, and the routes that execute it."""

@@ -1,0 +1,5 @@
+"""Finite games."""
+
+from .markov_game import MarkovGame
+
+__all__ = ["MarkovGame"]

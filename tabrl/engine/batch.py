@@ -1,0 +1,89 @@
+"""A batch of runs: their players, their memory, and how to reach both from inside a step."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..errors import ConvergenceError
+from ..solvers.compiling import Tensors
+from .learner import Context, Layout, Learner, Observation
+from .memory import Memory, Register
+from .settings import with_values
+from .streams import Stream, keys
+
+
+class Player(NamedTuple):
+    learner: Learner
+    settings: dict[str, list[float]]  # by path, a value for each run
+
+
+class Seated(NamedTuple):
+    """A learner whose settings are tensors, with its context for one step."""
+
+    learner: Learner
+    context: Context
+
+
+class Batch(ABC):
+    """All state is in `tensors`, under names such as "row/q", and `step` advances it in place."""
+
+    def __init__(
+        self, players: dict[str, Player], layouts: dict[str, Layout], seeds: list[int]
+    ) -> None:
+        self.players, self.layouts = players, layouts
+        self.layout = layout = next(iter(layouts.values()))
+        self.memory: dict[str, Memory] = {
+            "key": Register(keys(torch.tensor(seeds, device=layout.device))),
+            "clock": layout.register(dtype=torch.int64),
+        }
+        for seat, (learner, settings) in players.items():
+            values = torch.tensor([*settings.values()], dtype=torch.float64, device=layout.device)
+            if settings:
+                self.memory[f"{seat}/settings"] = Register(values)
+            own = with_values(learner, dict(zip(settings, values, strict=True))).init(layouts[seat])
+            self.memory |= {f"{seat}/{name}": memory for name, memory in own.items()}
+
+    @property
+    def tensors(self) -> Tensors:
+        return {name: memory.data for name, memory in self.memory.items()}
+
+    @abstractmethod
+    def step(self, tensors: Tensors) -> None:
+        """One move of every run. It may use no tensor of the batch but those passed in."""
+
+    def bind(self, tensors: Tensors, live: Tensor | None) -> dict[str, Memory]:
+        return {name: type(memory)(tensors[name], live) for name, memory in self.memory.items()}
+
+    def stream(self, tensors: Tensors) -> Stream:
+        each_env = torch.arange(self.layout.envs, device=self.layout.device)[:, None]
+        return Stream(tensors["key"], tensors["clock"] + each_env)
+
+    def seat(self, seat: str, memory: dict[str, Memory], stream: Stream) -> Seated:
+        learner, settings = self.players[seat]
+        prefix = f"{seat}/"
+        own = {name.removeprefix(prefix): m for name, m in memory.items() if name.startswith(prefix)}
+        if settings:
+            learner = with_values(learner, dict(zip(settings, own.pop("settings").data, strict=True)))
+        clock = memory["clock"].data
+        layout = replace(self.layouts[seat], runs=clock.shape[0])
+        return Seated(learner, Context(layout, own, clock, stream, seat))
+
+    def _between_steps(self, seat: str) -> Seated:
+        return self.seat(seat, self.memory, self.stream(self.tensors))
+
+    def policy(self, seat: str, observation: Observation) -> Tensor:
+        """`[runs, observations, actions]`, for observations laid out as `[..., count, runs]`."""
+        learner, context = self._between_steps(seat)
+        return learner.policy(context, observation).permute(2, 1, 0).contiguous()
+
+    def check(self) -> None:
+        for seat in self.players:
+            learner, context = self._between_steps(seat)
+            learner.check(context)
+            # A sum is finite only if every entry is, and needs no copy of the table.
+            if "q" in context.memory and not context["q"].data.sum().isfinite():
+                runs = (~context["q"].data.flatten(1).isfinite().all(1)).nonzero().flatten()
+                raise ConvergenceError(f"Q is no longer finite in runs {runs[:10].tolist()}")

@@ -1,0 +1,106 @@
+"""What the engine asks of a learner, and what it hands to one.
+
+Inside a step, tensors have the runs on their last axis and the environments before it, and each
+numeric setting of a learner or part is a `[runs]` tensor.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from .memory import Memory, Register, Table
+from .streams import Stream, choose
+
+
+class Observation(NamedTuple):
+    state: Tensor  # [envs, runs] state numbers, or [features, envs, runs]
+    legal: Tensor | None = None  # bool [actions, envs, runs]; None if all are
+
+
+class Transition(NamedTuple):
+    """One move, from the learner's side. Tensors are `[envs, runs]`."""
+
+    before: Observation
+    action: Tensor
+    other_action: Tensor
+    reward: Tensor
+    after: Observation  # where the move led, even if the episode then restarts
+    terminated: Tensor  # a true end, with no value beyond it
+    truncated: Tensor  # a time limit, which still bootstraps
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The sizes of a problem, and makers of memory that fits them."""
+
+    states: int
+    actions: int
+    other_actions: int
+    envs: int
+    runs: int
+    device: torch.device
+
+    def table(
+        self, *shape: int, fill: Tensor | float = 0, dtype: torch.dtype = torch.float64
+    ) -> Table:
+        """`[runs, *shape]`. `fill` is a number, or one for each run."""
+        fill = torch.as_tensor(fill, dtype=dtype, device=self.device).view(-1, *[1] * len(shape))
+        return Table(fill.expand(self.runs, *shape).clone(memory_format=torch.contiguous_format))
+
+    def register(self, *shape: int, dtype: torch.dtype = torch.float64) -> Register:
+        """`[*shape, runs]`, all zero."""
+        return Register(torch.zeros(*shape, self.runs, dtype=dtype, device=self.device))
+
+
+@dataclass
+class Context:
+    """One seat's memory, clock and random numbers during one step."""
+
+    layout: Layout
+    memory: dict[str, Memory]
+    clock: Tensor  # [runs], the transitions made so far
+    stream: Stream
+    seat: str
+
+    def __getitem__(self, name: str) -> Any:
+        """The `Table` or `Register` that `init` returned under this name."""
+        return self.memory[name]
+
+    def uniform(self, purpose: str) -> Tensor:
+        """`[envs, runs]` in [0, 1), independent of other purposes, steps, seats and runs."""
+        return self.stream.uniform(f"{self.seat}/{purpose}")
+
+
+class Learner(ABC):
+    """A dataclass whose float fields are settings that can be swept.
+
+    A learner that cannot always finish an update in one call keeps a `[runs]` register named
+    "busy". A busy run makes no move and ignores writes, except through `masked(None)`.
+    """
+
+    @property
+    def compiles(self) -> bool:
+        """False if a step calls code outside torch, which then runs eagerly without a warning."""
+        return True
+
+    @abstractmethod
+    def init(self, layout: Layout) -> dict[str, Memory]:
+        """All that the learner remembers. A table named "q" becomes `result.q`."""
+
+    @abstractmethod
+    def policy(self, context: Context, observation: Observation) -> Tensor:
+        """`[actions, envs, runs]`: how it would play, leaving out exploration."""
+
+    def act(self, context: Context, observation: Observation) -> Tensor:
+        """`[envs, runs]`: the actions to take while learning."""
+        return choose(self.policy(context, observation), context.uniform("action"))
+
+    @abstractmethod
+    def update(self, context: Context, transition: Transition) -> None:
+        """Learn from one transition in each environment."""
+
+    def check(self, context: Context) -> None:  # noqa: B027
+        """Raise if learning has gone wrong. It is called between steps, so it may branch."""

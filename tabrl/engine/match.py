@@ -1,0 +1,129 @@
+"""The step of a finite game: both players act, the game moves, and both learn."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import torch
+from torch import Tensor
+
+from ..errors import ConvergenceError, InputError
+from ..games import MarkovGame
+from ..games.sampling import Sampler
+from ..solvers.compiling import Tensors
+from .batch import Batch, Player
+from .learner import Layout, Observation, Transition
+from .memory import Register, SharedTable
+from .streams import Stream
+
+Unit = Literal["steps", "episodes"]
+
+LONGEST_EPISODE = 1_000_000  # moves, after which a count of episodes is given up
+TALLIES = ("episodes", "wins", "losses", "returns")
+
+
+class Match(Batch):
+    """`players` holds "row", "col" or both; an empty seat takes its one action."""
+
+    def __init__(
+        self,
+        game: MarkovGame,
+        players: dict[str, Player],
+        seeds: list[int],
+        envs: int = 1,
+        unit: Unit = "steps",
+    ) -> None:
+        states, a, b = game.shape
+        sizes = envs, len(seeds), game.start.device
+        layouts = {"row": Layout(states, a, b, *sizes), "col": Layout(states, b, a, *sizes)}
+        super().__init__(players, layouts, seeds)
+        self.time_limit, self.unit = game.time_limit, unit
+        if unit == "episodes" and not (game.time_limit or (game.done * game.probability).any()):
+            raise InputError("this game's episodes never end; give steps in place of episodes")
+
+        sampler, layout = Sampler.of(game), self.layout
+        before_time = torch.arange(-envs, 0, device=layout.device)[:, None]
+        first = Stream(self.memory["key"].data, before_time).uniform("start")
+        self.memory |= {f"game/{name}": SharedTable(t) for name, t in sampler._asdict().items()}
+        self.memory["state"] = Register(sampler.start(first))
+        self.memory["earned"] = layout.register(envs)  # in the episode under way
+        # Wins, losses and returns are the row player's.
+        self.memory |= {name: layout.register(envs, dtype=torch.int64) for name in TALLIES[:3]}
+        self.memory["returns"] = layout.register(envs)
+        if game.time_limit:
+            self.memory["age"] = layout.register(envs, dtype=torch.int64)
+        # Runs that can fall out of step each stop by themselves, at `goal`.
+        self.busy = [f"{seat}/busy" for seat in players if f"{seat}/busy" in self.memory]
+        self.in_step = not self.busy and unit == "steps"
+        if not self.in_step:
+            self.memory["goal"] = layout.register(dtype=torch.int64)
+
+    def step(self, tensors: Tensors) -> None:
+        memory: dict[str, Any] = self.bind(tensors, self._live(tensors))
+        game = Sampler(*(tensors[f"game/{name}"] for name in Sampler._fields))
+        stream = self.stream(tensors)
+        seated = {seat: self.seat(seat, memory, stream) for seat in self.players}
+
+        state = memory["state"].get()
+        before = Observation(state)
+        actions = {seat: learner.act(context, before) for seat, (learner, context) in seated.items()}
+        a, b = (actions.get(seat, torch.zeros_like(state)) for seat in ("row", "col"))
+        after, reward, terminated = game.step(state, a, b, stream.uniform("outcome"))
+
+        truncated = torch.zeros_like(terminated)
+        if self.time_limit:
+            age = memory["age"].get() + 1
+            truncated = age >= self.time_limit
+            memory["age"].set(torch.where(terminated | truncated, 0, age))
+        ended = terminated | truncated
+
+        for seat, (learner, context) in seated.items():
+            own = (a, b, reward) if seat == "row" else (b, a, -reward)
+            move = Transition(before, *own, Observation(after), terminated, truncated)
+            learner.update(context, move)
+
+        earned = memory["earned"].get() + reward
+        memory["episodes"].add(ended)
+        memory["wins"].add(terminated & (reward > 0))
+        memory["losses"].add(terminated & (reward < 0))
+        memory["returns"].add(torch.where(ended, earned, 0.0))
+        memory["earned"].set(torch.where(ended, 0.0, earned))
+        memory["state"].set(torch.where(ended, game.start(stream.uniform("start")), after))
+        memory["clock"].add(self.layout.envs)
+
+    def advance(self, goal: int, repeat: Callable[[int], None]) -> None:
+        """Bring every run to `goal` steps or episodes. `repeat(n)` must call `step` n times."""
+        tensors, idle = self.tensors, 0
+        if not self.in_step:
+            tensors["goal"].fill_(goal)
+        while (missing := goal - int(self._progress(tensors).min())) > 0 or self._busy(tensors):
+            before = self._progress(tensors).clone()
+            calls = -(-missing // self.layout.envs)
+            calls = calls if self.in_step else max(calls, 16)
+            repeat(calls)
+            stuck = (before < goal) & (self._progress(tensors) == before)
+            idle = idle + calls if stuck.any() else 0
+            if idle > LONGEST_EPISODE:
+                raise ConvergenceError(
+                    f"an episode has not ended in {LONGEST_EPISODE:,} moves; give steps in place "
+                    "of episodes"
+                )
+
+    def tally(self, seat: str) -> dict[str, Tensor]:
+        """Each run's totals so far, from one seat's side."""
+        episodes, wins, losses, returns = (self.memory[name].data.sum(0) for name in TALLIES)
+        totals = (wins, losses, returns) if seat == "row" else (losses, wins, -returns)
+        return dict(zip(TALLIES, (episodes, *totals), strict=True))
+
+    def _progress(self, tensors: Tensors) -> Tensor:
+        return tensors["clock"] if self.unit == "steps" else tensors["episodes"].sum(0)
+
+    def _busy(self, tensors: Tensors) -> bool:
+        return any(tensors[name].any() for name in self.busy)
+
+    def _live(self, tensors: Tensors) -> Tensor | None:
+        if self.in_step:
+            return None
+        live = self._progress(tensors) < tensors["goal"]
+        for name in self.busy:
+            live = live & (tensors[name] == 0)
+        return live

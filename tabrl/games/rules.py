@@ -1,0 +1,82 @@
+"""Turning a game's rules, written as a Python function, into tensors."""
+
+from array import array
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from itertools import product
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..checks import SUM_TOLERANCE
+from ..errors import InputError
+
+Rules = Callable[[Any, Any, Any], Iterable[tuple[float, Any, float, bool]]]
+Actions = int | Sequence[Any]
+
+MAX_OUTCOMES = 20_000_000  # over all states and actions; under 2 GB while the game is built
+
+
+def action_labels(actions: Actions) -> list[list[Hashable]]:
+    """Each player's labels. Two counts, or two lists, are a pair; other sequences are labels."""
+    pair = (
+        isinstance(actions, Sequence)
+        and len(actions) == 2
+        and all(
+            isinstance(side, list | range | tuple)
+            or (isinstance(side, Integral) and isinstance(actions, tuple))
+            for side in actions
+        )
+    )
+    sides: Any = actions if pair else (actions, actions)
+    labels = [list(range(side) if isinstance(side, Integral) else side) for side in sides]
+    if not all(labels):
+        raise InputError(f"each player needs at least one action, not {actions!r}")
+    return labels
+
+
+def enumerate_rules(
+    step: Rules, start: Any, actions: list[list[Hashable]], max_outcomes: int
+) -> dict[str, Any]:
+    """The fields of a `MarkovGame`, by breadth-first search from the start."""
+    if not isinstance(start, Mapping):
+        starts = start if isinstance(start, list) else [start]
+        start = {state: starts.count(state) / len(starts) for state in starts}
+    if not start:
+        raise InputError("the game needs a start state")
+    states = list(start)
+    numbers = {state: number for number, state in enumerate(states)}
+    outcomes, counts, widest = array("d"), array("q"), 1
+    moves = list(product(*actions))
+
+    for number, state in enumerate(states):  # grows as states are found
+        for a, b in moves:
+            found = [outcome for outcome in step(state, a, b) if outcome[0] != 0]
+            chances = [outcome[0] for outcome in found]
+            if not abs(sum(chances) - 1) <= SUM_TOLERANCE or min(chances) < 0:
+                raise InputError(
+                    f"the probabilities of step({state!r}, {a!r}, {b!r}) must be positive and sum "
+                    f"to 1, but are {chances}"
+                )
+            for probability, after, reward, done in found:
+                if not done and after not in numbers:
+                    numbers[after] = len(states)
+                    states.append(after)
+                outcomes.extend((probability, numbers.get(after, number), reward, bool(done)))
+            counts.append(len(found))
+            widest = max(widest, len(found))
+        if len(states) * len(moves) * widest > max_outcomes:
+            raise InputError(
+                f"the game passes max_outcomes={max_outcomes:,} after {len(states):,} states"
+            )
+
+    table = np.zeros((len(counts), widest, 4))
+    table[np.arange(widest) < np.array(counts)[:, None]] = np.reshape(outcomes, (-1, 4))
+    columns = torch.from_numpy(table).view(len(states), *map(len, actions), widest, 4).unbind(-1)
+    return {
+        **dict(zip(("probability", "next_state", "reward", "done"), columns, strict=True)),
+        "start": [start.get(state, 0.0) for state in states],
+        "states": states,
+        "actions": actions,
+    }

@@ -1,0 +1,177 @@
+"""The five kinds of part that a temporal-difference learner is made of, and what they see."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, ClassVar, NamedTuple
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from ..engine.learner import Context, Layout, Observation, Transition
+from ..engine.memory import Memory
+from ..engine.settings import Numeric
+
+Fraction = Annotated[Numeric, Field(ge=0, le=1)]
+StepSize = Annotated[Numeric, Field(gt=0, le=1)]
+
+
+class Rows(NamedTuple):
+    """The rows of a table that an observation touches. Both are `[touched, envs, runs]`."""
+
+    index: Tensor  # type: ignore[assignment]
+    weight: Tensor
+
+
+class Changes(NamedTuple):
+    """Cells of Q to move by `alpha * weight * error`. Tensors are `[changes, envs, runs]`."""
+
+    cell: tuple[Tensor, ...]  # the row and the action, then the other's action if Q is joint
+    error: Tensor
+    weight: Tensor
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """What a part needs in order to make its memory."""
+
+    layout: Layout
+    q: tuple[int, ...]  # [rows, actions], or [rows, actions, other actions] if Q is joint
+    changes: int  # the cells that one transition changes
+    q_init: Numeric
+
+
+@dataclass
+class View:
+    """What a learner knows about one observation. Each quantity is computed on first use."""
+
+    context: Context
+    observation: Observation
+    encoder: "Encoder"
+    backup: "Backup"
+    explorer: "Explorer"
+
+    @cached_property
+    def rows(self) -> Rows:
+        return self.encoder.encode(self.context, self.observation.state)
+
+    def read(self, table: str) -> Tensor:
+        """A table's entries here: its touched rows, weighted and summed."""
+        return (self.context[table][self.rows.index] * self.rows.weight).sum(-3)
+
+    @cached_property
+    def q(self) -> Tensor:
+        """`[actions, envs, runs]`, or `[actions, other actions, envs, runs]` if Q is joint."""
+        return self.read("q")
+
+    @cached_property
+    def legal(self) -> Tensor:
+        """bool `[actions, envs, runs]`."""
+        if self.observation.legal is not None:
+            return self.observation.legal
+        row = self.rows.index[0]
+        return row.new_ones(self.context.layout.actions, *row.shape, dtype=torch.bool)
+
+    @cached_property
+    def greedy(self) -> Tensor:
+        """`[actions, envs, runs]`: the policy without exploration."""
+        return self.backup.policy(self)
+
+    @cached_property
+    def behaviour(self) -> Tensor:
+        """`[actions, envs, runs]`: the policy with exploration."""
+        return self.explorer.probabilities(self)
+
+
+def evenly(chosen: Tensor) -> Tensor:
+    """Equal probabilities for the actions marked in bool `[actions, ...]`."""
+    weights = chosen.double()
+    return weights / weights.sum(0)
+
+
+def best_actions(scores: Tensor, legal: Tensor) -> Tensor:
+    """Equal probabilities for the legal actions with the highest score."""
+    scores = torch.where(legal, scores, -torch.inf)
+    return evenly(scores == scores.amax(0))
+
+
+class Part:
+    """A dataclass whose float fields are settings that can be swept."""
+
+    kind: ClassVar[str]  # the keyword of `train` that replaces it
+
+    @property
+    def compiles(self) -> bool:
+        return True
+
+    def init(self, sizes: Sizes) -> dict[str, Memory]:
+        """The part's own memory."""
+        return {}
+
+    def observe(self, view: View, transition: Transition, changes: Changes) -> None:
+        """Bring that memory up to date, after Q has been written."""
+
+    def check(self, context: Context) -> None:
+        """Raise if learning has gone wrong. It is called between steps, so it may branch."""
+
+
+class Encoder(Part, ABC):
+    """Which rows does an observation touch, and how strongly?"""
+
+    kind = "encoder"
+
+    @abstractmethod
+    def size(self, layout: Layout) -> tuple[int, int]:
+        """The rows of the table, and how many of them one observation touches."""
+
+    @abstractmethod
+    def encode(self, context: Context, state: Tensor) -> Rows: ...
+
+
+class Explorer(Part, ABC):
+    """Which action?"""
+
+    kind = "explorer"
+
+    @abstractmethod
+    def probabilities(self, view: View) -> Tensor:
+        """`[actions, envs, runs]`."""
+
+
+class Backup(Part, ABC):
+    """What is the next state worth?"""
+
+    kind = "backup"
+    joint: ClassVar[bool] = False  # whether Q has an axis for the other player's action
+
+    @abstractmethod
+    def value(self, view: View) -> Tensor:
+        """`[envs, runs]`."""
+
+    def policy(self, view: View) -> Tensor:
+        """`[actions, envs, runs]`. By default the best actions; of a joint Q, at their worst."""
+        return best_actions(view.q.amin(1) if self.joint else view.q, view.legal)
+
+
+class Schedule(Part, ABC):
+    """How large is this step?"""
+
+    kind = "schedule"
+
+    @abstractmethod
+    def step_size(self, context: Context, changes: Changes) -> Tensor:
+        """Broadcasts to `[changes, envs, runs]`."""
+
+
+class Update(Part, ABC):
+    """Which cells does the error change?"""
+
+    kind = "update"
+
+    def size(self, layout: Layout, touched: int) -> int:
+        """How many cells one transition changes, when its observation touches this many rows."""
+        return touched
+
+    @abstractmethod
+    def changes(self, view: View, transition: Transition, target: Tensor) -> Changes: ...

@@ -1,0 +1,77 @@
+"""The one temporal-difference update, which every built-in learner shares."""
+
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from ..engine.learner import Context, Layout, Learner, Observation, Transition
+from ..engine.memory import Memory
+from ..engine.settings import Numeric
+from ..engine.streams import choose
+from .backups import Max
+from .collisions import merged_change
+from .encoders import Identity
+from .explorers import EpsilonGreedy
+from .parts import Backup, Encoder, Explorer, Fraction, Part, Schedule, Sizes, Update, View
+from .schedules import Constant
+from .updates import OneCell
+
+
+def td_target(reward: Tensor, discount: Tensor, next_value: Tensor) -> Tensor:
+    """The one-step return. `discount` is 0 where the episode truly ended."""
+    return reward + discount * next_value
+
+
+@dataclass
+class TD(Learner):
+    encoder: Encoder = field(default_factory=Identity)
+    explorer: Explorer = field(default_factory=EpsilonGreedy)
+    backup: Backup = field(default_factory=Max)
+    schedule: Schedule = field(default_factory=Constant)
+    update_rule: Update = field(default_factory=OneCell)
+    gamma: Fraction = 0.9
+    q_init: Numeric = 0.0
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return self.encoder, self.explorer, self.backup, self.schedule, self.update_rule
+
+    @property
+    def compiles(self) -> bool:
+        return all(part.compiles for part in self.parts)
+
+    def init(self, layout: Layout) -> dict[str, Memory]:
+        rows, touched = self.encoder.size(layout)
+        shape = (rows, layout.actions, layout.other_actions)[: 3 if self.backup.joint else 2]
+        sizes = Sizes(layout, shape, self.update_rule.size(layout, touched), self.q_init)
+        memory: dict[str, Memory] = {"q": layout.table(*shape, fill=self.q_init)}
+        for part in self.parts:
+            own = part.init(sizes)
+            if shared := own.keys() & memory.keys():
+                raise ValueError(f"the {part.kind} reuses another part's memory names: {shared}")
+            memory |= own
+        return memory
+
+    def view(self, context: Context, observation: Observation) -> View:
+        return View(context, observation, self.encoder, self.backup, self.explorer)
+
+    def policy(self, context: Context, observation: Observation) -> Tensor:
+        return self.view(context, observation).greedy
+
+    def act(self, context: Context, observation: Observation) -> Tensor:
+        return choose(self.view(context, observation).behaviour, context.uniform("action"))
+
+    def update(self, context: Context, transition: Transition) -> None:
+        before, after = self.view(context, transition.before), self.view(context, transition.after)
+        discount = torch.where(transition.terminated, 0.0, self.gamma)
+        target = td_target(transition.reward, discount, self.backup.value(after))
+        changes = self.update_rule.changes(before, transition, target)
+        step = self.schedule.step_size(context, changes) * changes.weight
+        context["q"][changes.cell] += merged_change(changes.cell, step, changes.error)
+        for part in self.parts:
+            part.observe(before, transition, changes)
+
+    def check(self, context: Context) -> None:
+        for part in self.parts:
+            part.check(context)

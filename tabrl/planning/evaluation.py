@@ -1,0 +1,108 @@
+"""Judging policies exactly. Each function takes any batch of them."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..checks import Probability, Seat, as_float64, checked, checked_distributions
+from ..errors import InputError
+from ..games import MarkovGame
+from .fixed_point import NEWTON_STATES, Dynamics, fixed_point
+from .planner import expected_reward, plan
+
+CHUNK_ENTRIES = 2**20  # bounds the memory of a large batch
+
+
+class BestResponse(NamedTuple):
+    value: Tensor  # [..., S], what the given policy earns against the response
+    policy: Tensor  # [..., S, B], the response
+
+
+class Rates(NamedTuple):
+    """Shares of episodes, by the sign of the row player's last reward. Each is `[...]`."""
+
+    win: Tensor
+    loss: Tensor
+    draw: Tensor
+    unfinished: Tensor  # the chance that play never ends
+
+
+def checked_policy(game: MarkovGame, policy: Any, name: str = "policy") -> Tensor:
+    """Policies `[..., S, A]` of the row player, in float64 on the game's device."""
+    policy = as_float64(policy).detach().to(game.start.device)
+    if policy.shape[-2:] != game.shape[:2] or policy.numel() == 0:
+        states, actions, _ = game.shape
+        raise InputError(f"{name} must be [..., {states}, {actions}], not {list(policy.shape)}")
+    return checked_distributions(name, policy)
+
+
+def _in_chunks(game: MarkovGame, function: Callable[..., Tensor], *policies: Tensor) -> Tensor:
+    """Apply a function of `[N, S, actions]` policies to batches of any shape and size."""
+    batch, states = policies[0].shape[:-2], game.shape[0]
+    entries = max(game.probability.numel(), states**2 if states <= NEWTON_STATES else 0)
+    size = max(1, CHUNK_ENTRIES // entries)
+    chunks = [policy.reshape(-1, *policy.shape[-2:]).split(size) for policy in policies]
+    results = torch.cat([function(*chunk) for chunk in zip(*chunks, strict=True)])
+    return results.reshape((*batch, *results.shape[1:]))
+
+
+@torch.no_grad()
+def best_response(
+    game: MarkovGame, policy: Any, gamma: float = 0.9, seat: Seat = "row"
+) -> BestResponse:
+    """The other seat's best reply to `policy`. Equally good actions share the probability."""
+    game = game.seen_from(seat)
+    dynamics, reward = Dynamics(game, checked("gamma", gamma, Probability)), expected_reward(game)
+
+    def reply_values(row: Tensor) -> Tensor:
+        row = row[..., None]
+
+        def worst_reply(q: Tensor) -> tuple[Tensor, Tensor]:
+            value, reply = (row * q).sum(2, keepdim=True).min(-1, keepdim=True)
+            return value[..., 0, 0], row * (reply == torch.arange(q.shape[-1], device=q.device))
+
+        value = fixed_point(dynamics, reward.expand(len(row), -1, -1, -1), worst_reply)
+        return (row * (reward + dynamics.expect(value))).sum(2)
+
+    replies = _in_chunks(game, reply_values, checked_policy(game, policy))
+    value = replies.amin(-1)
+    best = (replies <= value[..., None] + 1e-12 * reward.abs().max()).double()
+    return BestResponse(value, best / best.sum(-1, keepdim=True))
+
+
+def shortfall(game: MarkovGame, optimal: Tensor, policy: Any, gamma: float) -> Tensor:
+    """The row player's exploitability, given the game's `optimal` values."""
+    return ((optimal - best_response(game, policy, gamma).value) @ game.start).clamp_min(0)
+
+
+def exploitability(game: MarkovGame, policy: Any, gamma: float = 0.9, seat: Seat = "row") -> Tensor:
+    """The game's value less what `policy` earns against its best response, from the start."""
+    game = game.seen_from(seat)
+    policy = checked_policy(game, policy)
+    return shortfall(game, plan(game, gamma).value, policy, gamma)
+
+
+@torch.no_grad()
+def outcome_rates(game: MarkovGame, row: Any, col: Any) -> Rates:
+    """How episodes end between policies `[..., S, A]` and `[..., S, B]`, whose batches broadcast."""
+    row = checked_policy(game, row, "row")
+    col = checked_policy(game.seen_from("col"), col, "col")
+    batch = torch.broadcast_shapes(row.shape[:-2], col.shape[:-2])
+    dynamics = Dynamics(game, gamma=1.0)
+    endings = [
+        (game.probability * game.done * (game.reward.sign() == sign)).sum(-1) for sign in (1, -1, 0)
+    ]
+
+    def chances(row: Tensor, col: Tensor) -> Tensor:
+        play = row[..., None] * col[..., None, :]
+        values = [
+            fixed_point(dynamics, ending.expand_as(play), lambda q: ((q * play).sum((2, 3)), play))
+            for ending in endings
+        ]
+        return torch.stack(values, 1) @ game.start
+
+    ended = _in_chunks(game, chances, row.expand(*batch, -1, -1), col.expand(*batch, -1, -1))
+    win, loss, draw = ended.unbind(-1)
+    return Rates(win, loss, draw, (1 - ended.sum(-1)).clamp_min(0))

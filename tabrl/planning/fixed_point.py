@@ -1,0 +1,116 @@
+"""The one iteration behind every exact answer: Bellman sweeps, sped up by Newton's method."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+from ..errors import ConvergenceError
+from ..games import MarkovGame
+
+# Given action values [N, S, A, B], the states' values [N, S] and how often each pair is played.
+Choice = Callable[[Tensor], tuple[Tensor, Tensor]]
+
+NEWTON_STEPS = 20
+NEWTON_STATES = 1000  # past this, a states x states matrix is never built
+
+
+class Dynamics:
+    """Where play goes on to, with the discount folded into the probabilities."""
+
+    def __init__(self, game: MarkovGame, gamma: float) -> None:
+        self.game, self.gamma = game, gamma
+        self.next_state = game.next_state.contiguous()
+        self.weight = (gamma * game.probability * ~game.done).detach().contiguous()
+        self.slack = 1 - float(self.weight.sum(-1).max())  # the least that a step takes off
+        self.may_go_on = self.slack < 1e-12
+
+    def discounted(self, factor: float) -> "Dynamics":
+        return Dynamics(self.game, self.gamma * factor)
+
+    def expect(self, value: Tensor) -> Tensor:
+        """The discounted next value: `[N, S]` to `[N, S, A, B]`."""
+        expected = embedding_bag(
+            self.next_state.flatten(0, 2),
+            value.T.contiguous(),
+            per_sample_weights=self.weight.flatten(0, 2),
+            mode="sum",
+        )
+        return expected.T.unflatten(1, self.weight.shape[:3])
+
+    def accumulate(self, play: Tensor, income: Tensor) -> Tensor:
+        """The discounted sum of `income` `[N, S]` when pairs are played with chances `play`."""
+        flow = (play[..., None] * self.weight).flatten(2)
+        states = flow.shape[1]
+        system = torch.eye(states, dtype=flow.dtype, device=flow.device).repeat(len(flow), 1, 1)
+        system.scatter_add_(2, self.next_state.flatten(1).expand_as(flow), -flow)
+        return torch.linalg.solve_ex(system, income).result
+
+
+class _Sweep(NamedTuple):
+    value: Tensor
+    change: Tensor
+    play: Tensor
+    residual: float
+
+
+@torch.no_grad()
+def fixed_point(dynamics: Dynamics, reward: Tensor, choose: Choice) -> Tensor:
+    """The values `[N, S]` with `value = choose(reward + expect(value))`; `reward` is `[N, S, A, B]`.
+
+    If nothing discounts or ends play there can be many, and this is the limit as gamma nears 1.
+    """
+    value = reward.new_zeros(reward.shape[:2])
+    scale = float(reward[0].abs().max())
+    if dynamics.may_go_on:
+        # Sweeps from zero would find the limit of ever longer games, in which a player can stall
+        # until a last gamble that has no consequences.
+        value = fixed_point(dynamics.discounted(1 - 1e-9), reward, choose)
+        wanted, tolerated = 1e-14 * scale, 1e-8 * scale
+    else:  # the error is at most residual / slack
+        wanted, tolerated = 1e-10 * min(1, scale) * dynamics.slack, 1e-6 * scale * dynamics.slack
+
+    def sweep(value: Tensor) -> _Sweep:
+        new, play = choose(reward + dynamics.expect(value))
+        change = new - value
+        return _Sweep(new, change, play, float(change.abs().max()))
+
+    def within(now: _Sweep, limit: float, rounding: float = 1e-15) -> bool:
+        return now.residual <= max(limit, rounding * float(now.value.abs().max()))
+
+    def newton(best: _Sweep) -> _Sweep:
+        """It can cycle in games, so only its best point is kept."""
+        now = best
+        for _ in range(NEWTON_STEPS):
+            now = sweep(now.value - now.change + dynamics.accumulate(now.play, now.change))
+            best = now if now.residual < best.residual else best
+            if within(best, wanted):
+                break
+        return best
+
+    states = value.shape[1]
+    use_newton = states <= NEWTON_STATES and not dynamics.may_go_on
+    # Newton's turn comes once the sweeps have cost as much as it would, then ever more rarely.
+    newton_at = states**3 // (50 * dynamics.weight.numel())
+    # Without a real discount, the residual can stand still while values cross the whole game.
+    patience = 50 if dynamics.slack > 1e-6 else 4 * states + 100
+    now, lowest, lowest_at, sweeps = sweep(value), torch.inf, 0, 0
+    while not within(now, wanted):
+        stalled = sweeps - lowest_at > patience
+        if use_newton and (sweeps >= newton_at or stalled):
+            now, newton_at = newton(now), 2 * sweeps + NEWTON_STEPS
+        else:
+            now = sweep(now.value)
+        sweeps += 1
+        if now.residual < lowest * (1 - 1e-7):
+            lowest, lowest_at = now.residual, sweeps
+        elif stalled and within(now, tolerated, rounding=1e-13):
+            break  # on the noise of an LP solver
+        elif stalled:
+            raise ConvergenceError(
+                f"values still change by {now.residual:.3g} a step, because play can go on for "
+                "ever; use a smaller gamma"
+            )
+    return now.value
