@@ -10,6 +10,7 @@ import tempfile
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +25,13 @@ Tensors = dict[str, Tensor]
 
 OPTIONS = {
     "cpp.enable_tiling_heuristics": False,  # the heuristics leave loops with gathers scalar
-    "unroll_reductions_threshold": 17,
+    "unroll_reductions_threshold": 17,  # so that sums over actions vectorise over the batch
     "cpp.threads": 1,
-    "aot_inductor.precompile_headers": False,
+    "aot_inductor.precompile_headers": False,  # they cost more than a few builds gain
 }
 # The batch size that code is generated for. It is fixed, so that all batches get the same code.
 TYPICAL_BATCH = {"cpu": 256, "cuda": 65_536}
+BLOCK = 1024  # the most runs that a CPU works on at a time
 
 
 class CompileError(RuntimeError):
@@ -38,6 +40,11 @@ class CompileError(RuntimeError):
 
 def cache_folder() -> Path:
     return Path(os.environ.get("TABRL_CACHE") or user_cache_path("tabrl"))
+
+
+def repeat(function: Callable[[], object], calls: int) -> None:
+    for _ in range(calls):
+        function()
 
 
 class Kernel:
@@ -56,7 +63,8 @@ class Kernel:
         for name, tensor in tensors.items():
             if not tensor.is_contiguous() or tensor.device != self.device:
                 raise ValueError(f"tensor {name!r} must be contiguous and on {self.device}")
-        if len({tensors[name].shape[axis] for name, axis in batch_axes.items()}) > 1:
+        self.batch, *others = {tensors[name].shape[axis] for name, axis in batch_axes.items()}
+        if others:
             raise ValueError("the tensors differ in their batch size")
 
         pair = {name: self._first_run_twice(name) for name in tensors}
@@ -70,8 +78,8 @@ class Kernel:
     def cached(self) -> bool:
         return self.path.exists()
 
-    def load(self) -> Callable[[], object]:
-        """The compiled function, bound to its tensors. It is built first if need be."""
+    def load(self) -> Callable[[int], None]:
+        """A function that makes a number of calls on the tensors. It is built first if need be."""
         try:
             if not self.cached:
                 self._build()
@@ -83,7 +91,26 @@ class Kernel:
                 loader = self._open()
         except Exception as error:
             raise CompileError(str(error).strip().partition("\n")[0]) from error
-        return partial(loader.run, list(self.tensors.values()))
+        if self.device.type == "cpu" and self.batch > BLOCK:
+            return partial(self._repeat_in_blocks, loader.run)
+        return partial(repeat, partial(loader.run, list(self.tensors.values())))
+
+    def _repeat_in_blocks(self, run: Callable[[list[Tensor]], object], calls: int) -> None:
+        """All the calls on one block of the batch, then on the next, so that it stays in cache."""
+        size = 16 * ceil(self.batch / ceil(self.batch / BLOCK) / 16)  # whole vectors
+        for first in range(0, self.batch, size):
+            views = [
+                self._part(name, first, min(size, self.batch - first)) for name in self.tensors
+            ]
+            block = [view.contiguous() for view in views]
+            repeat(partial(run, block), calls)
+            for view, tensor in zip(views, block, strict=True):
+                if tensor is not view:
+                    view.copy_(tensor)
+
+    def _part(self, name: str, first: int, size: int) -> Tensor:
+        tensor, axis = self.tensors[name], self.batch_axes.get(name)
+        return tensor if axis is None else tensor.narrow(axis, first, size)
 
     def _open(self) -> Any:
         index = -1 if self.device.index is None else self.device.index
@@ -91,8 +118,8 @@ class Kernel:
         return torch._C._aoti.AOTIModelPackageLoader(str(self.path), "model", True, 1, index)
 
     def _first_run_twice(self, name: str) -> Tensor:
-        tensor, axis = self.tensors[name], self.batch_axes.get(name)
-        return tensor.clone() if axis is None else torch.cat([tensor.narrow(axis, 0, 1)] * 2, axis)
+        first, axis = self._part(name, 0, 1), self.batch_axes.get(name)
+        return first.clone() if axis is None else torch.cat([first, first], axis)
 
     def _build(self) -> None:
         folder = self.path.parent
@@ -167,7 +194,12 @@ class _Recorder(TorchDispatchMode):
 
 def _toolchain(device: torch.device) -> list[object]:
     """What the machine code depends on besides the function."""
-    facts = [torch.__version__, torch.get_default_dtype(), platform.system(), platform.libc_ver()]
+    facts: list[object] = [
+        torch.__version__,
+        torch.get_default_dtype(),
+        platform.system(),
+        platform.libc_ver(),
+    ]
     facts += [platform.machine(), torch.backends.cpu.get_cpu_capability()]
     facts.append(sorted(torch.cpu.get_capabilities().items()))
     if device.type == "cuda":

@@ -51,7 +51,10 @@ def solve(payoff: Tensor | ArrayLike, solver: Solver = "auto") -> Equilibrium:
             f"{float(unit_gap.reshape(batch)[failed][0]):.1e}"
         )
     return Equilibrium(
-        *(part.reshape((*batch, *part.shape[1:])).to(payoff.dtype) for part in (value, row, col, gap))
+        *(
+            part.reshape((*batch, *part.shape[1:])).to(payoff.dtype)
+            for part in (value, row, col, gap)
+        )
     )
 
 

@@ -1,6 +1,7 @@
 """The maximin LP as a differentiable cvxpylayers layer."""
 
 import threading
+import warnings
 from functools import lru_cache
 from typing import Any
 
@@ -30,7 +31,8 @@ def _layer(m: int, n: int) -> Any:
 
 
 def solve_by_layer(unit: Tensor) -> tuple[Tensor, Tensor]:
-    """Both strategies of float64 games `[m, n, games]` with payoffs in [0, 1], solved on the CPU."""
-    with _one_caller:
+    """Both strategies of float64 games `[m, n, games]` with payoffs in [0, 1], on the CPU."""
+    with _one_caller, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Batch size has changed")  # ours is the caller's to pick
         row, col = _layer(*unit.shape[:2])(unit.movedim(-1, 0).cpu().contiguous())
     return normalise(row.T.to(unit.device)), normalise(col.T.to(unit.device))

@@ -30,17 +30,23 @@ class Tableau(NamedTuple):
 
 def _positions(count: int, like: Tensor) -> Tensor:
     """0 to count - 1, along the first axis of `like`."""
-    return torch.arange(count, device=like.device).view(count, *[1] * (like.ndim - 1))
+    positions = torch.arange(count, dtype=like.dtype, device=like.device)
+    return positions.view(count, *[1] * (like.ndim - 1))
+
+
+def _marks(positions: Tensor, chosen: Tensor | int) -> Tensor:
+    """1 at the chosen position and 0 elsewhere. Multiplying by it compiles better than masking."""
+    return (1 - (positions - chosen).abs()).clamp_min(0)
 
 
 def start(unit: Tensor) -> Tableau:
     """The tableau at `y = 0`, for games with payoffs in [0, 1]."""
     m, n = unit.shape[:2]
     zero = torch.zeros_like(unit[0, 0])
-    is_cost = _positions(m + 1, unit) == m
-    is_value = _positions(n + 1, unit[0]) == n
+    is_cost = _marks(_positions(m + 1, unit), m)
+    is_value = _marks(_positions(n + 1, unit[0]), n)
     padded = torch.nn.functional.pad(unit, [0, 0] * zero.ndim + [0, 1, 0, 1])
-    entries = torch.where(is_cost, is_value.double() - 1, padded + 1)
+    entries = padded + 1 + is_cost * (is_value - 2)
     return Tableau(entries, zero + n + _positions(m, unit[0]), zero + _positions(n, unit[0]), zero)
 
 
@@ -52,45 +58,40 @@ def unfinished(tableau: Tableau) -> Tensor:
 
 
 def _first_largest(score: Tensor) -> Tensor:
-    """`argmax(0)`, in a form that vectorises over the batch."""
-    positions = _positions(len(score), score).double()
-    return torch.where(score == score.amax(0), positions, len(score) - 1).amin(0).long()
+    """`argmax(0)` as a float, in a form that vectorises over the batch."""
+    return torch.where(score == score.amax(0), _positions(len(score), score), len(score)).amin(0)
 
 
 def pivot(tableau: Tableau) -> Tableau:
     """One pivot in each unfinished game: Dantzig's entering rule and Harris's ratio test."""
     entries, basic, free, pivots = tableau
     m, n = len(basic), len(free)
-    active = unfinished(tableau)
+    active = torch.where(unfinished(tableau), 1.0, torch.zeros_like(pivots))
     bland = pivots >= PATIENCE * (m + n)
 
     costs = entries[-1, :-1]
-    entering = _first_largest(
-        torch.where(costs < -TOLERANCE, -torch.where(bland, free, costs), -torch.inf)
-    )
-    column = entries.gather(1, entering.expand(m + 1, 1, *entering.shape))[:, 0]
+    gains = torch.where(costs < -TOLERANCE, -torch.where(bland, free, costs), -torch.inf)
+    in_column = _marks(_positions(n + 1, free), _first_largest(gains)) * active
+    column = (entries * in_column).sum(1)
 
     rates, values = column[:-1], entries[:-1, -1].clamp_min(0)
     reach = torch.where(rates > 0, (values + TOLERANCE) / rates, torch.inf).amin(0)
     blocks = (rates > 0) & (values <= reach * rates)
-    leaving = _first_largest(torch.where(blocks, torch.where(bland, -basic, rates), -torch.inf))
-    row = entries.gather(0, leaving.expand(1, n + 1, *leaving.shape))[0]
+    lowest_label = torch.where(rates > TOLERANCE, -basic, -(m + n))  # last, pivots that are noise
+    sizes = torch.where(blocks, torch.where(bland, lowest_label, rates), -torch.inf)
+    in_row = _marks(_positions(m + 1, basic), _first_largest(sizes)) * active
+    row = (entries * in_row[:, None]).sum(0)
     # A value left just below zero, over a tiny pivot, would be a long step backwards.
-    row = torch.where(_positions(n + 1, row) == n, row.clamp_min(0), row)
+    row = row - row.clamp_max(0) * _marks(_positions(n + 1, row), n)
 
-    in_row = (_positions(m + 1, column) == leaving) & active
-    in_column = (_positions(n + 1, row) == entering) & active
-    element = torch.where(in_row, column, 0.0).sum(0)
-    row = torch.where(active, torch.where(in_column, 1.0, row) / element, 0.0)
-    entries = torch.where(
-        in_row[:, None], row, torch.where(in_column, 0.0, entries) - column[:, None] * row
-    )
-    entered = torch.where(in_column[:-1], free, 0.0).sum(0)
-    left = torch.where(in_row[:-1], basic, 0.0).sum(0)
+    element = (column * in_row).sum(0) + (1 - active)
+    row = (row * (1 - in_column) + in_column) / element
+    column = column * (1 - in_row) - in_row
+    swap = (free * in_column[:-1]).sum(0) - (basic * in_row[:-1]).sum(0)
     return Tableau(
-        entries,
-        torch.where(in_row[:-1], entered, basic),
-        torch.where(in_column[:-1], left, free),
+        entries * (1 - in_row[:, None]) * (1 - in_column) - column[:, None] * row,
+        basic + swap * in_row[:-1],
+        free - swap * in_column[:-1],
         pivots + active,
     )
 
@@ -99,8 +100,8 @@ def strategies(tableau: Tableau) -> tuple[Tensor, Tensor]:
     """The row and column strategies of a finished tableau."""
     entries, basic, free, _ = tableau
     m, n = len(basic), len(free)
-    row = torch.where(free == n + _positions(m, entries), entries[-1, :-1], 0.0).sum(1)
-    col = torch.where(basic == _positions(n, entries), entries[:-1, -1], 0.0).sum(1)
+    row = (_marks(n + _positions(m, entries), free) * entries[-1, :-1]).sum(1)
+    col = (_marks(_positions(n, entries), basic) * entries[:-1, -1]).sum(1)
     return normalise(row), normalise(col)
 
 

@@ -24,12 +24,18 @@ def checked_each(name: str, values: list[Any], kind: Any) -> list[Any]:
         return TypeAdapter(list[kind]).validate_python(values)
     except ValidationError as error:
         first = error.errors()[0]
-        reason = first["msg"].removeprefix("Input ")
-        raise InputError(f"{name} {reason[0].lower()}{reason[1:]}, not {first['input']!r}") from None
+        # In a model, the first field's name says more than the model's.
+        name = name or str(first["loc"][1])
+        reason = first["msg"].removeprefix("Input ").removeprefix("Value error, ")
+        given = repr(first["input"])[:100]
+        raise InputError(f"{name} {reason[0].lower()}{reason[1:]}, not {given}") from None
 
 
 def as_float64(values: Any) -> Tensor:
-    return torch.as_tensor(values, dtype=torch.float64)
+    try:
+        return torch.as_tensor(values, dtype=torch.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"expected an array of numbers: {error}") from None
 
 
 def checked_distributions(name: str, probability: Tensor) -> Tensor:

@@ -12,8 +12,15 @@ class ConvergenceError(RuntimeError):
     """Values or play that do not come to an end."""
 
 
-def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
+class WorkerError(RuntimeError):
+    """A worker process that died."""
+
+
+def unknown_name(
+    kind: str, name: str, known: Iterable[str], also: Iterable[str] = ()
+) -> InputError:
+    """`also` holds names of another kind that the user may have meant."""
     known = sorted(known)
-    close = get_close_matches(name.lower(), known, n=1)
-    hint = f"did you mean {close[0]!r}?" if close else f"choose from: {', '.join(known)}"
+    close = get_close_matches(name.lower(), {*known, *also} - {name}, n=1, cutoff=0.7)
+    hint = f"did you mean {close[0]!r}?" if close else f"choose from: {', '.join(known) or 'none'}"
     return InputError(f"unknown {kind} {name!r}; {hint}")

@@ -1,8 +1,9 @@
 """A batch of runs: their players, their memory, and how to reach both from inside a step."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,6 +14,11 @@ from .learner import Context, Layout, Learner, Observation
 from .memory import Memory, Register
 from .settings import with_values
 from .streams import Stream, keys
+
+Unit = Literal["steps", "episodes"]
+
+LONGEST_EPISODE = 1_000_000  # moves, after which a count of episodes is given up
+TYPICAL_EPISODE = 100
 
 
 class Player(NamedTuple):
@@ -31,9 +37,9 @@ class Batch(ABC):
     """All state is in `tensors`, under names such as "row/q", and `step` advances it in place."""
 
     def __init__(
-        self, players: dict[str, Player], layouts: dict[str, Layout], seeds: list[int]
+        self, players: dict[str, Player], layouts: dict[str, Layout], seeds: list[int], unit: Unit
     ) -> None:
-        self.players, self.layouts = players, layouts
+        self.players, self.layouts, self.unit = players, layouts, unit
         self.layout = layout = next(iter(layouts.values()))
         self.memory: dict[str, Memory] = {
             "key": Register(keys(torch.tensor(seeds, device=layout.device))),
@@ -54,6 +60,17 @@ class Batch(ABC):
     def step(self, tensors: Tensors) -> None:
         """One move of every run. It may use no tensor of the batch but those passed in."""
 
+    @abstractmethod
+    def advance(self, goal: int, repeat: Callable[[int], None]) -> None:
+        """Bring every run to `goal` steps or episodes. `repeat(n)` must call `step` n times."""
+
+    @abstractmethod
+    def tally(self, seat: str) -> dict[str, Tensor]:
+        """Each run's totals so far, from one seat's side: "episodes", "returns" and others."""
+
+    def expected_calls(self, goal: int) -> int:
+        return goal * (1 if self.unit == "steps" else TYPICAL_EPISODE) // self.layout.envs
+
     def bind(self, tensors: Tensors, live: Tensor | None) -> dict[str, Memory]:
         return {name: type(memory)(tensors[name], live) for name, memory in self.memory.items()}
 
@@ -64,9 +81,13 @@ class Batch(ABC):
     def seat(self, seat: str, memory: dict[str, Memory], stream: Stream) -> Seated:
         learner, settings = self.players[seat]
         prefix = f"{seat}/"
-        own = {name.removeprefix(prefix): m for name, m in memory.items() if name.startswith(prefix)}
+        own = {
+            name.removeprefix(prefix): m for name, m in memory.items() if name.startswith(prefix)
+        }
         if settings:
-            learner = with_values(learner, dict(zip(settings, own.pop("settings").data, strict=True)))
+            learner = with_values(
+                learner, dict(zip(settings, own.pop("settings").data, strict=True))
+            )
         clock = memory["clock"].data
         layout = replace(self.layouts[seat], runs=clock.shape[0])
         return Seated(learner, Context(layout, own, clock, stream, seat))
@@ -78,6 +99,19 @@ class Batch(ABC):
         """`[runs, observations, actions]`, for observations laid out as `[..., count, runs]`."""
         learner, context = self._between_steps(seat)
         return learner.policy(context, observation).permute(2, 1, 0).contiguous()
+
+    def tabular_policy(self, seat: str) -> Tensor:
+        """`[runs, states, actions]`."""
+        layout = self.layouts[seat]
+        states = torch.arange(layout.states, device=layout.device)[:, None]
+        return self.policy(seat, Observation(states.expand(-1, layout.runs)))
+
+    def tables(self, seat: str) -> dict[str, Tensor]:
+        """A player's tables and its policy, on the CPU, with the runs first."""
+        memory = self._between_steps(seat).context.memory
+        tables = {name: table.data for name, table in memory.items() if table.batch_axis == 0}
+        tables["policy"] = self.tabular_policy(seat)
+        return {name: table.cpu() for name, table in tables.items()}
 
     def check(self) -> None:
         for seat in self.players:

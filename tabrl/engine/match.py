@@ -1,7 +1,7 @@
 """The step of a finite game: both players act, the game moves, and both learn."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,14 +10,11 @@ from ..errors import ConvergenceError, InputError
 from ..games import MarkovGame
 from ..games.sampling import Sampler
 from ..solvers.compiling import Tensors
-from .batch import Batch, Player
+from .batch import LONGEST_EPISODE, Batch, Player, Unit
 from .learner import Layout, Observation, Transition
 from .memory import Register, SharedTable
 from .streams import Stream
 
-Unit = Literal["steps", "episodes"]
-
-LONGEST_EPISODE = 1_000_000  # moves, after which a count of episodes is given up
 TALLIES = ("episodes", "wins", "losses", "returns")
 
 
@@ -35,8 +32,8 @@ class Match(Batch):
         states, a, b = game.shape
         sizes = envs, len(seeds), game.start.device
         layouts = {"row": Layout(states, a, b, *sizes), "col": Layout(states, b, a, *sizes)}
-        super().__init__(players, layouts, seeds)
-        self.time_limit, self.unit = game.time_limit, unit
+        super().__init__(players, layouts, seeds, unit)
+        self.time_limit = game.time_limit
         if unit == "episodes" and not (game.time_limit or (game.done * game.probability).any()):
             raise InputError("this game's episodes never end; give steps in place of episodes")
 
@@ -65,7 +62,9 @@ class Match(Batch):
 
         state = memory["state"].get()
         before = Observation(state)
-        actions = {seat: learner.act(context, before) for seat, (learner, context) in seated.items()}
+        actions = {
+            seat: learner.act(context, before) for seat, (learner, context) in seated.items()
+        }
         a, b = (actions.get(seat, torch.zeros_like(state)) for seat in ("row", "col"))
         after, reward, terminated = game.step(state, a, b, stream.uniform("outcome"))
 
@@ -91,7 +90,6 @@ class Match(Batch):
         memory["clock"].add(self.layout.envs)
 
     def advance(self, goal: int, repeat: Callable[[int], None]) -> None:
-        """Bring every run to `goal` steps or episodes. `repeat(n)` must call `step` n times."""
         tensors, idle = self.tensors, 0
         if not self.in_step:
             tensors["goal"].fill_(goal)
@@ -109,7 +107,6 @@ class Match(Batch):
                 )
 
     def tally(self, seat: str) -> dict[str, Tensor]:
-        """Each run's totals so far, from one seat's side."""
         episodes, wins, losses, returns = (self.memory[name].data.sum(0) for name in TALLIES)
         totals = (wins, losses, returns) if seat == "row" else (losses, wins, -returns)
         return dict(zip(TALLIES, (episodes, *totals), strict=True))

@@ -3,94 +3,90 @@
 import logging
 from collections.abc import Callable
 from functools import partial
-from itertools import repeat
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import torch
 
 from ..errors import InputError
-from ..solvers.compiling import CompileError, Kernel
+from ..solvers.compiling import CompileError, Kernel, repeat
 from .batch import Batch
 
 Route = Literal["auto", "eager", "compiled", "cuda-graph"]
-Step = Callable[[], object]
+Repeat = Callable[[int], None]
 
 # Rough costs in seconds, enough to tell whether compiling pays.
-COMPILING = 25
-EAGER_OPERATION = 1.5e-6
-EAGER_ELEMENT = 1e-9
+COMPILING = 30
+EAGER_OPERATION = 2e-6
+EAGER_ELEMENT = 2e-9
 
 GRAPH_STEPS = 100
 
-log = logging.getLogger("tabrl")
 
-
-class Stepper(NamedTuple):
-    route: Route
-    repeat: Callable[[int], None]
-
-
-def prepare(batch: Batch, calls: int, route: Route = "auto") -> Stepper:
-    """A way to step `batch`, for a job of about this many calls."""
+def choose_route(
+    batch: Batch, wanted: Route, calls: int, runs: int, on_compile: Callable[[], object]
+) -> Route:
+    """The route for a job of this size, with its step compiled. `batch` may be one run of it."""
     on_gpu = batch.layout.device.type == "cuda"
-    eager = partial(batch.step, batch.tensors)
-    if route == "cuda-graph" and not on_gpu:
+    if wanted == "cuda-graph" and not on_gpu:
         raise InputError("route 'cuda-graph' needs a CUDA device")
-    if route == "eager":
-        return Stepper("eager", partial(_repeat, eager))
-    try:
-        step = _compiled(batch, calls if route == "auto" else None)
-    except CompileError as error:
-        if route != "auto":
-            raise
-        log.warning("Running eagerly, about 100 times slower for small batches: %s", error)
-        step = None
-    if step is None:
-        return Stepper("eager", partial(_repeat, eager))
-    if on_gpu and route != "compiled":
-        with torch.cuda.device(batch.layout.device):
-            return Stepper("cuda-graph", _captured(step, batch))
-    return Stepper("compiled", partial(_repeat, step))
-
-
-def _repeat(step: Step, calls: int) -> None:
-    for _ in repeat(None, calls):
-        step()
-
-
-def _compiled(batch: Batch, calls: int | None) -> Step | None:
-    """None if the step is not worth compiling for so few calls, or is not meant to be compiled."""
     if not all(player.learner.compiles for player in batch.players.values()):
-        if calls is None:
-            raise CompileError("this learner runs only on the eager route")
-        return None
+        if wanted not in ("auto", "eager"):
+            raise InputError(
+                f"route {wanted!r} is not open to a step that calls code outside torch"
+            )
+        return "eager"
+    if wanted == "eager":
+        return wanted
+
+    kernel = _kernel(batch)
+    eager_call = kernel.operations * (EAGER_OPERATION + EAGER_ELEMENT * runs * batch.layout.envs)
+    if not kernel.cached:
+        if wanted == "auto" and calls * eager_call < COMPILING:
+            return "eager"
+        on_compile()
+    try:
+        kernel.load()
+    except CompileError as error:
+        if wanted != "auto":
+            raise
+        logging.getLogger("tabrl").warning(
+            f"Running eagerly, up to 200 times slower, because compiling failed: {error}"
+        )
+        return "eager"
+    if wanted == "auto":
+        return "cuda-graph" if on_gpu else "compiled"
+    return wanted
+
+
+def stepper(batch: Batch, route: Route) -> Repeat:
+    """A function that steps `batch` a number of times, by a route from `choose_route`."""
+    if route == "eager":
+        return partial(repeat, partial(batch.step, batch.tensors))
+    compiled = _kernel(batch).load()
+    return _captured(compiled, batch) if route == "cuda-graph" else compiled
+
+
+def _kernel(batch: Batch) -> Kernel:
     axes = {
         name: memory.batch_axis % memory.data.ndim
         for name, memory in batch.memory.items()
         if memory.batch_axis is not None
     }
-    kernel = Kernel(batch.step, batch.tensors, axes)
-    if not kernel.cached:
-        elements = batch.layout.runs * batch.layout.envs
-        eager_call = kernel.operations * (EAGER_OPERATION + EAGER_ELEMENT * elements)
-        if calls is not None and calls * eager_call < COMPILING:
-            return None
-        log.info("Compiling the step, once: it is kept in %s", kernel.path.parent)
-    return kernel.load()
+    return Kernel(batch.step, batch.tensors, axes)
 
 
-def _captured(step: Step, batch: Batch) -> Callable[[int], None]:
+def _captured(compiled: Repeat, batch: Batch) -> Repeat:
     # The first call loads kernels, which a capture forbids. It must not count as a move.
-    saved = {name: tensor.cpu() for name, tensor in batch.tensors.items()}
-    step()
+    saved = {name: tensor.to("cpu", copy=True) for name, tensor in batch.tensors.items()}
+    compiled(1)
     for name, tensor in batch.tensors.items():
         tensor.copy_(saved[name])
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, stream=torch.cuda.Stream()):
-        _repeat(step, GRAPH_STEPS)
+    with torch.cuda.graph(graph, stream=torch.cuda.Stream(batch.layout.device)):
+        compiled(GRAPH_STEPS)
 
     def replay(calls: int) -> None:
-        _repeat(graph.replay, calls // GRAPH_STEPS)
-        _repeat(step, calls % GRAPH_STEPS)
+        repeat(graph.replay, calls // GRAPH_STEPS)
+        compiled(calls % GRAPH_STEPS)
 
     return replay

@@ -37,7 +37,7 @@ class Stream:
         self._word = _mix(counter * INCREMENT + key) ^ key
 
     def uniform(self, purpose: str) -> Tensor:
-        """float64 in [0, 1). The same purpose gives the same numbers, and others independent ones."""
+        """float64 in [0, 1). One purpose gives the same numbers, and others independent ones."""
         salt = int.from_bytes(blake2b(purpose.encode(), digest_size=8).digest(), signed=True)
         return _shift(_mix(self._word + salt), 12).double() * 2.0**-52
 

@@ -93,4 +93,6 @@ def closed_form(gamma: float = 0.9, draw: float = 0.01) -> ClosedForm:
         [[w2, w2, w1], [-w2, 1, 1], [w1, w3, w2]],
         [[w3, w1, w3], [1, 1, 1], [-1, w2, w3]],
     ]
-    return ClosedForm(v1, v2, v3, 1 - q, q, r, [[[on * x for x in row] for row in m] for m in matrices])
+    return ClosedForm(
+        v1, v2, v3, 1 - q, q, r, [[[on * x for x in row] for row in m] for m in matrices]
+    )

@@ -13,6 +13,7 @@ from ..errors import InputError, unknown_name
 from .rules import MAX_OUTCOMES, Actions, Rules, action_labels, enumerate_rules
 
 TENSORS = ("next_state", "probability", "reward", "done", "start")
+LARGEST_REWARD = 1e50  # so that products of values stay finite
 
 
 @dataclass(eq=False)
@@ -47,9 +48,10 @@ class MarkovGame:
         _check_shape("start", start, [states])
         self.probability = checked_distributions("transition", probability)
         self.start = checked_distributions("start", start)
-        if not self.reward.isfinite().all():
-            where = (~self.reward.isfinite()).nonzero()[0, :3].tolist()
-            raise InputError(f"reward{where} is not finite")
+        usable = self.reward.abs() <= LARGEST_REWARD
+        if not usable.all():
+            where = (~usable).nonzero()[0, :3].tolist()
+            raise InputError(f"reward{where} must be finite, and within {LARGEST_REWARD:g} of 0")
         if ((self.next_state % 1 != 0) | (self.next_state < 0) | (self.next_state >= states)).any():
             raise InputError(f"next_state must hold whole numbers from 0 to {states - 1}")
         self.next_state = self.next_state.long()
@@ -111,7 +113,7 @@ class MarkovGame:
             return self
         return replace(self, **{name: getattr(self, name).to(device) for name in TENSORS})
 
-    def seen_from(self, seat: Seat) -> Self:
+    def seen_from(self, seat: str) -> Self:
         """The same game with `seat` as the row player, in its own rewards."""
         if checked("seat", seat, Seat) == "row":
             return self

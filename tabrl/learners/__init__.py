@@ -1,0 +1,51 @@
+"""Learners, their parts, and what it takes to write new ones."""
+
+from ..engine.learner import Context, Layout, Learner, Observation, Transition
+from .backups import Max
+from .encoders import Identity
+from .explorers import EpsilonGreedy
+from .minimax import Minimax
+from .parts import (
+    Backup,
+    Changes,
+    Encoder,
+    Explorer,
+    Rows,
+    Schedule,
+    Sizes,
+    Update,
+    View,
+    best_actions,
+    evenly,
+)
+from .schedules import ByVisits, Constant, Decay
+from .td import TD
+from .updates import OneCell
+
+__all__ = [
+    "TD",
+    "Backup",
+    "ByVisits",
+    "Changes",
+    "Constant",
+    "Context",
+    "Decay",
+    "Encoder",
+    "EpsilonGreedy",
+    "Explorer",
+    "Identity",
+    "Layout",
+    "Learner",
+    "Max",
+    "Minimax",
+    "Observation",
+    "OneCell",
+    "Rows",
+    "Schedule",
+    "Sizes",
+    "Transition",
+    "Update",
+    "View",
+    "best_actions",
+    "evenly",
+]

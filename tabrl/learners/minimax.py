@@ -63,7 +63,9 @@ class Minimax(Backup):
     def check(self, context: Context) -> None:
         if "unsolved" in context.memory and context["unsolved"].data.any():
             runs = context["unsolved"].data.nonzero().flatten()
-            raise UnsolvedGameError(f"the exact solver failed on a game in runs {runs[:10].tolist()}")
+            raise UnsolvedGameError(
+                f"the exact solver failed on a game in runs {runs[:10].tolist()}"
+            )
 
 
 def _solve_outside(q: Tensor, solver: Solver) -> tuple[Tensor, Tensor]:

@@ -3,4 +3,12 @@
 from .evaluation import BestResponse, Rates, best_response, exploitability, outcome_rates
 from .planner import Plan, plan
 
-__all__ = ["BestResponse", "Plan", "Rates", "best_response", "exploitability", "outcome_rates", "plan"]
+__all__ = [
+    "BestResponse",
+    "Plan",
+    "Rates",
+    "best_response",
+    "exploitability",
+    "outcome_rates",
+    "plan",
+]

@@ -86,7 +86,7 @@ def exploitability(game: MarkovGame, policy: Any, gamma: float = 0.9, seat: Seat
 
 @torch.no_grad()
 def outcome_rates(game: MarkovGame, row: Any, col: Any) -> Rates:
-    """How episodes end between policies `[..., S, A]` and `[..., S, B]`, whose batches broadcast."""
+    """How episodes end between policies `[..., S, A]` and `[..., S, B]`. Batches broadcast."""
     row = checked_policy(game, row, "row")
     col = checked_policy(game.seen_from("col"), col, "col")
     batch = torch.broadcast_shapes(row.shape[:-2], col.shape[:-2])

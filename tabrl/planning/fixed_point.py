@@ -13,6 +13,7 @@ from ..games import MarkovGame
 # Given action values [N, S, A, B], the states' values [N, S] and how often each pair is played.
 Choice = Callable[[Tensor], tuple[Tensor, Tensor]]
 
+SLIGHT = 1e-6  # a discount that stands well clear of the LP solvers' tolerance
 NEWTON_STEPS = 20
 NEWTON_STATES = 1000  # past this, a states x states matrix is never built
 
@@ -25,10 +26,10 @@ class Dynamics:
         self.next_state = game.next_state.contiguous()
         self.weight = (gamma * game.probability * ~game.done).detach().contiguous()
         self.slack = 1 - float(self.weight.sum(-1).max())  # the least that a step takes off
-        self.may_go_on = self.slack < 1e-12
+        self.may_go_on = self.slack < SLIGHT / 10
 
-    def discounted(self, factor: float) -> "Dynamics":
-        return Dynamics(self.game, self.gamma * factor)
+    def discounted(self, share: float) -> "Dynamics":
+        return Dynamics(self.game, self.gamma * (1 - share))
 
     def expect(self, value: Tensor) -> Tensor:
         """The discounted next value: `[N, S]` to `[N, S, A, B]`."""
@@ -58,7 +59,7 @@ class _Sweep(NamedTuple):
 
 @torch.no_grad()
 def fixed_point(dynamics: Dynamics, reward: Tensor, choose: Choice) -> Tensor:
-    """The values `[N, S]` with `value = choose(reward + expect(value))`; `reward` is `[N, S, A, B]`.
+    """The `[N, S]` values with `value = choose(reward + expect(value))`, for N reward tables.
 
     If nothing discounts or ends play there can be many, and this is the limit as gamma nears 1.
     """
@@ -67,10 +68,12 @@ def fixed_point(dynamics: Dynamics, reward: Tensor, choose: Choice) -> Tensor:
     if dynamics.may_go_on:
         # Sweeps from zero would find the limit of ever longer games, in which a player can stall
         # until a last gamble that has no consequences.
-        value = fixed_point(dynamics.discounted(1 - 1e-9), reward, choose)
+        near, far = (fixed_point(dynamics.discounted(k * SLIGHT), reward, choose) for k in (1, 2))
+        value = 2 * near - far
         wanted, tolerated = 1e-14 * scale, 1e-8 * scale
     else:  # the error is at most residual / slack
-        wanted, tolerated = 1e-10 * min(1, scale) * dynamics.slack, 1e-6 * scale * dynamics.slack
+        wanted = 1e-10 * min(1, scale) * dynamics.slack
+        tolerated = scale * min(1e-8, 1e-3 * dynamics.slack)
 
     def sweep(value: Tensor) -> _Sweep:
         new, play = choose(reward + dynamics.expect(value))
@@ -95,7 +98,7 @@ def fixed_point(dynamics: Dynamics, reward: Tensor, choose: Choice) -> Tensor:
     # Newton's turn comes once the sweeps have cost as much as it would, then ever more rarely.
     newton_at = states**3 // (50 * dynamics.weight.numel())
     # Without a real discount, the residual can stand still while values cross the whole game.
-    patience = 50 if dynamics.slack > 1e-6 else 4 * states + 100
+    patience = 50 if dynamics.slack > 1e-4 else 2 * states + 50
     now, lowest, lowest_at, sweeps = sweep(value), torch.inf, 0, 0
     while not within(now, wanted):
         stalled = sweeps - lowest_at > patience
@@ -104,7 +107,7 @@ def fixed_point(dynamics: Dynamics, reward: Tensor, choose: Choice) -> Tensor:
         else:
             now = sweep(now.value)
         sweeps += 1
-        if now.residual < lowest * (1 - 1e-7):
+        if now.residual < lowest * (1 - 10 * SLIGHT) ** patience:
             lowest, lowest_at = now.residual, sweeps
         elif stalled and within(now, tolerated, rounding=1e-13):
             break  # on the noise of an LP solver

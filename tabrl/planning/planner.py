@@ -8,7 +8,7 @@ from torch import Tensor
 from ..checks import Probability, checked
 from ..games import MarkovGame
 from ..solvers import Solver, solve
-from .fixed_point import Dynamics, fixed_point
+from .fixed_point import SLIGHT, Dynamics, fixed_point
 
 
 class Plan(NamedTuple):
@@ -39,5 +39,5 @@ def plan(game: MarkovGame, gamma: float = 0.9, solver: Solver = "auto") -> Plan:
     q = action_values(dynamics)
     value, row, col, _ = solve(q, solver)
     if dynamics.may_go_on:  # waiting for ever ties with winning, until a slight discount parts them
-        _, row, col, _ = solve(action_values(dynamics.discounted(1 - 1e-6)), solver)
+        _, row, col, _ = solve(action_values(dynamics.discounted(SLIGHT)), solver)
     return Plan(q, value, row, col)

@@ -1,0 +1,155 @@
+"""From the keywords of `train` to an `Experiment`. Bad input is refused here, before any work."""
+
+from collections.abc import Mapping
+from math import ceil, prod
+from pathlib import Path
+from typing import Annotated, Any
+
+import torch
+from pydantic import Field
+
+from ..checks import checked
+from ..engine.batch import Player, Unit
+from ..envs import make_env
+from ..errors import InputError
+from ..games import MarkovGame
+from .experiment import Experiment
+from .learner_setup import LearnerSetup
+from .opponents import PREFIX, fixed_opponent, learning_opponent, other_seat
+from .options import Options
+from .sweep import combinations, seed_list
+
+DEFAULT_STEPS = 1_000_000
+MAX_POINTS = 1_000_000
+
+
+def configure(
+    env: Any,
+    learner: Any,
+    opponent: Any,
+    seeds: Any,
+    device: Any,
+    options: Options,
+    keywords: Mapping[str, Any],
+) -> Experiment:
+    env_options = {k.removeprefix("env."): v for k, v in keywords.items() if k.startswith("env.")}
+    seeds, device = seed_list(seeds), choose_device(device)
+    game = make_env(env, **env_options).to("cpu")
+
+    own = LearnerSetup.of(learner, keywords)
+    grid = own.apply({k: v for k, v in keywords.items() if not k.startswith(("env.", PREFIX))})
+    rival = learning_opponent(opponent, own, keywords)
+    for_rival = {k: v for k, v in keywords.items() if k.startswith(PREFIX)}
+    if for_rival and not rival:
+        raise InputError(f"{next(iter(for_rival))} is of no use to an opponent that does not learn")
+    grid |= rival.apply(for_rival) if rival else {}
+    grid = {keyword: grid[keyword] for keyword in keywords if keyword in grid}
+    listed = [_listed(entry, own, rival, grid) for entry in options.settings or [{}]]
+
+    defaults = own.defaults(numeric=True)
+    combos = [defaults | combo for combo in combinations(grid, listed, len(seeds))]
+    if rival:
+        defaults, inherits = rival.defaults(numeric=True), isinstance(opponent, str)
+        combos = [_with_rival(combo, defaults, inherits) for combo in combos]
+    records = [{"seed": seed, **combo} for combo in combos for seed in seeds]
+
+    seat, other = options.seat, other_seat(options.seat)
+    players: dict[str, Player] = {seat: Player(own.learner, own.per_run(records))}
+    if rival:
+        players[other] = Player(rival.learner, rival.per_run(records))
+    else:
+        fixed = fixed_opponent(opponent, game, other, records, len(seeds))
+        if game.seen_from(other).shape[1] > 1:
+            players[other] = fixed
+
+    unit, points = _points(options, game)
+    config = {
+        "env": env if isinstance(env, str) else "<game>",
+        **{f"env.{name}": value for name, value in env_options.items()},
+        **own.names,
+        **_opponent_config(opponent, rival),
+        "seeds": len(seeds) if seeds == list(range(len(seeds))) else seeds,
+        "device": str(device),
+        **options.model_dump(exclude_none=True),
+        unit: points[-1],
+        "eval_every": points[0],
+        **{k: v for k, v in own.defaults(numeric=True).items() if k not in grid},
+        **own.defaults(numeric=False),
+        **{keyword: values if len(values) > 1 else values[0] for keyword, values in grid.items()},
+        **({"settings": listed} if options.settings else {}),
+    }
+    q_curves = tuple(map(game.index, options.q_curves))
+    config["q_curves"] = list(q_curves)
+    return Experiment(
+        env=game,
+        seat=seat,
+        players=players,
+        records=records,
+        unit=unit,
+        points=points,
+        num_envs=options.num_envs,
+        metrics=options.metrics,
+        q_curves=q_curves,
+        device=device,
+        route=options.route,
+        config=config,
+    )
+
+
+def choose_device(name: Any) -> torch.device:
+    name = checked("device", str(name), Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")])
+    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if name == "cpu" or (name == "auto" and not gpus):
+        return torch.device("cpu")
+    index = int(name.partition(":")[2] or (torch.cuda.current_device() if gpus else 0))
+    if index >= gpus:
+        raise InputError(f"device {name!r} is missing: torch finds {gpus} CUDA devices here")
+    return torch.device("cuda", index)
+
+
+def _listed(
+    entry: dict[str, Any],
+    own: LearnerSetup,
+    rival: LearnerSetup | None,
+    grid: dict[str, list[float]],
+) -> dict[str, float]:
+    """One checked entry of `settings=`. It overrides plain keywords."""
+    combination = {}
+    for keyword, value in entry.items():
+        setup = rival if rival and keyword.startswith(PREFIX) else own
+        combination[keyword], *more = setup.numbers(keyword, value)
+        if more or len(grid.get(keyword, ())) > 1:
+            raise InputError(f"{keyword} is in an entry of settings, so it cannot also be a list")
+    return combination
+
+
+def _with_rival(
+    combo: dict[str, float], defaults: dict[str, float], inherits: bool
+) -> dict[str, float]:
+    """A named opponent's settings follow the learner's, run by run, unless they are given."""
+    if inherits:
+        defaults = {key: combo.get(key.removeprefix(PREFIX), x) for key, x in defaults.items()}
+    return combo | {key: combo.get(key, x) for key, x in defaults.items()}
+
+
+def _opponent_config(opponent: Any, rival: LearnerSetup | None) -> dict[str, Any]:
+    if rival is None:
+        return {"opponent": str(opponent) if isinstance(opponent, str | Path) else "<policy>"}
+    names = {"opponent" if k == "learner" else PREFIX + k: name for k, name in rival.names.items()}
+    own_numbers = {} if isinstance(opponent, str) else rival.defaults(numeric=True)
+    return names | rival.defaults(numeric=False) | own_numbers
+
+
+def _points(options: Options, game: MarkovGame) -> tuple[Unit, list[int]]:
+    if options.steps and options.episodes:
+        raise InputError("give steps or episodes, not both")
+    unit: Unit = "episodes" if options.episodes else "steps"
+    total = options.episodes or options.steps or DEFAULT_STEPS
+    # Judging a policy costs about as much as ten steps for each cell of the game.
+    count = min(max(total // (100 * prod(game.shape)), 10), 100)
+    every = options.eval_every or ceil(total / count)
+    if unit == "steps":  # all of a run's envs move together
+        total, every = (-(-n // options.num_envs) * options.num_envs for n in (total, every))
+    if total / every > MAX_POINTS:
+        raise InputError(f"eval_every={every} gives curves of more than {MAX_POINTS:,} points")
+    return unit, [*range(every, total, every), total]

@@ -1,0 +1,39 @@
+"""An experiment with everything checked and spelled out, run by run."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import torch
+
+from ..checks import Seat
+from ..engine.batch import Batch, Player, Unit
+from ..engine.match import Match
+from ..engine.routes import Route
+from ..games import MarkovGame
+
+
+@dataclass(frozen=True)
+class Experiment:
+    env: MarkovGame
+    seat: Seat
+    players: dict[str, Player]  # by seat
+    records: list[dict[str, Any]]  # each run's seed and numeric settings; seeds vary fastest
+    unit: Unit
+    points: list[int]  # where curves are measured; the last is the end
+    num_envs: int
+    metrics: tuple[str, ...] | None
+    q_curves: tuple[int, ...]
+    device: torch.device
+    route: Route
+    config: dict[str, Any]  # keywords of `train` that would run it again
+
+    def part(self, runs: slice) -> Self:
+        players = {
+            seat: Player(learner, {path: values[runs] for path, values in settings.items()})
+            for seat, (learner, settings) in self.players.items()
+        }
+        return replace(self, players=players, records=self.records[runs])
+
+    def batch(self) -> Batch:
+        seeds = [record["seed"] for record in self.records]
+        return Match(self.env.to(self.device), self.players, seeds, self.num_envs, self.unit)

@@ -1,0 +1,125 @@
+"""From the keywords of `train` to a learner with checked settings."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+from ..checks import checked, checked_each
+from ..engine.learner import Learner
+from ..engine.settings import Setting, settings_of, with_values
+from ..errors import InputError, unknown_name
+from ..learners import TD
+from ..learners.named import LEARNERS, PARTS
+from ..learners.parts import Part
+from ..naming import look_up
+from .options import Options
+from .sweep import plain
+
+
+def _built(kind: str, given: Any, known: Mapping[str, Any], base: type) -> Any:
+    found = look_up(kind, given, known)
+    made = found() if callable(found) else found
+    if not isinstance(made, base) or getattr(made, "kind", kind) != kind:
+        raise InputError(f"{kind} must be a name or a {kind.title()}, not {type(made).__name__}")
+    return made
+
+
+def _describe(thing: object, known: Mapping[str, Any]) -> str:
+    """A built-in's name, or else the name of the user's class."""
+    names = [name for name, kind in known.items() if kind is type(thing)]
+    return names[0] if names else f"<{type(thing).__qualname__}>"
+
+
+def _slots(learner: Any) -> dict[str, str]:
+    """For each kind of part that the learner has, the field that holds it."""
+    held = (
+        {f.name: getattr(learner, f.name) for f in fields(learner)} if is_dataclass(learner) else {}
+    )
+    return {part.kind: name for name, part in held.items() if isinstance(part, Part)}
+
+
+@dataclass
+class LearnerSetup:
+    """A learner, and its settings under the keywords that users write."""
+
+    learner: Learner
+    names: dict[str, str]  # the learner and its parts, as `train` would take them again
+    prefix: str = ""  # of its keywords: "" or "opponent."
+
+    @classmethod
+    def of(cls, given: Any, keywords: Mapping[str, Any], prefix: str = "") -> "LearnerSetup":
+        """`keywords` may replace parts; its other entries are left to `apply`."""
+        learner = _built("learner", given, LEARNERS, Learner)
+        slots = _slots(learner)
+        # An object made of parts is any named TD learner with all its parts replaced.
+        fallback = "q" if type(learner) is TD else _describe(learner, {})
+        names = {"learner": given if isinstance(given, str) else fallback}
+        for kind, known in PARTS.items():
+            wanted = keywords.get(prefix + kind)
+            if wanted is not None and kind not in slots:
+                raise InputError(f"learner {names['learner']!r} has no {kind} to replace")
+            if wanted is not None:
+                learner = with_values(learner, {slots[kind]: _built(kind, wanted, known, Part)})
+            if isinstance(wanted, str):
+                names[kind] = wanted
+            elif kind in slots and (wanted is not None or not isinstance(given, str)):
+                names[kind] = _describe(getattr(learner, slots[kind]), known)
+        return cls(learner, names, prefix)
+
+    @property
+    def settings(self) -> dict[str, tuple[str, Setting]]:
+        """By keyword, each setting's path. A name that two parts share is written `part.name`."""
+        found = dict(settings_of(self.learner))
+        uses = Counter(path.rpartition(".")[2] for path in found)
+        return {
+            self.prefix + (name if uses[name] == 1 else path): (path, setting)
+            for path, setting in found.items()
+            for name in [path.rpartition(".")[2]]
+        }
+
+    def _setting(self, keyword: str) -> tuple[str, Setting]:
+        if keyword not in self.settings:
+            others = [*Options.model_fields, *PARTS, "seeds", "opponent", "learner", "device"]
+            raise unknown_name(f"{self.names['learner']} setting", keyword, self.settings, others)
+        return self.settings[keyword]
+
+    def numbers(self, keyword: str, value: Any) -> list[float]:
+        """The checked values of a numeric setting: several if it is swept."""
+        _, setting = self._setting(keyword)
+        if not setting.numeric:
+            raise InputError(f"{keyword} cannot differ between runs, since it is not a number")
+        value = plain(value)
+        if value == []:
+            raise InputError(f"{keyword} needs at least one value")
+        return checked_each(keyword, value if isinstance(value, list) else [value], setting.kind)
+
+    def apply(self, keywords: Mapping[str, Any]) -> dict[str, list[float]]:
+        """Take on the settings that all runs share, and return the numeric ones that were given."""
+        grid = {}
+        for keyword, value in keywords.items():
+            if keyword.removeprefix(self.prefix) in PARTS:
+                continue
+            path, setting = self._setting(keyword)
+            if setting.numeric:
+                grid[keyword] = self.numbers(keyword, value)
+            else:
+                self.learner = with_values(
+                    self.learner, {path: checked(keyword, value, setting.kind)}
+                )
+        return grid
+
+    def defaults(self, numeric: bool) -> dict[str, Any]:
+        """The learner's own values, checked, since users can build parts with any."""
+        return {
+            keyword: checked(keyword, setting.value, setting.kind)
+            for keyword, (_, setting) in self.settings.items()
+            if setting.numeric == numeric
+        }
+
+    def per_run(self, records: list[dict[str, Any]]) -> dict[str, list[float]]:
+        return {
+            path: [record[keyword] for record in records]
+            for keyword, (path, setting) in self.settings.items()
+            if setting.numeric
+        }

@@ -1,0 +1,58 @@
+"""The paper's figures, over many seeds."""
+
+from matplotlib.figure import Figure
+from torch import Tensor
+
+from ....games.four_cell import S2
+from ...metrics import q_curve_names
+from ...result import Result
+from ..publishing import draw_band
+from .tables import GAME, Findings, percent_won
+
+
+def figures(findings: Findings) -> dict[str, Figure]:
+    optimal, trained = findings.planned["exact"].q[GAME.index(S2)], findings.trained
+    return {
+        "figure5_q_against_minimax": _q_curves(trained["MiniMax"], optimal, "Figure 5", "MiniMax"),
+        "figure6_q_against_handmade": _q_curves(
+            trained["HandMade"], optimal, "Figure 6", "HandMade"
+        ),
+        "figure7_against_simpleq": _win_rates(findings.challengers),
+        "q_against_random": _q_curves(trained["Random"], optimal, "For comparison", "Random"),
+    }
+
+
+def _q_curves(result: Result, optimal: Tensor, title: str, partner: str) -> Figure:
+    """A panel for each of B's actions, since those that B avoids are the ones that go unlearned."""
+    figure = Figure(figsize=(10, 4), layout="constrained")
+    panels = figure.subplots(1, 3, sharey=True)
+    names = q_curve_names(GAME, GAME.index(S2), joint=True)
+    own, other = GAME.actions
+    for b, axes in enumerate(panels):
+        for a, action in enumerate(own):
+            draw_band(axes, result.steps, result.curves[names[3 * a + b]], f"A: {action}", f"C{a}")
+            axes.axhline(
+                float(optimal[a, b]), color=f"C{a}", linestyle=(3 * a, (3, 6)), linewidth=1.4
+            )
+        axes.set(title=f"B: {other[b]}", xlabel="step")
+    panels[0].set_ylabel("Q")
+    panels[1].legend(loc="lower center", ncols=3, fontsize="small")
+    figure.suptitle(
+        f"{title}: Q in S2 against {partner}. Mean and 95% interval of {len(result.runs)} seeds; "
+        "dashes mark the optimum"
+    )
+    return figure
+
+
+def _win_rates(challengers: dict[str, Result]) -> Figure:
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    for place, (partner, result) in enumerate(challengers.items()):
+        draw_band(
+            axes, result.steps, percent_won(result), f"trained against {partner}", f"C{place}"
+        )
+    axes.axhline(50, color="grey", linestyle="--", linewidth=1)
+    axes.set(xlabel="step", ylabel="% of decided games won")
+    axes.set_title("Figure 7: frozen minimax-Q against a learning SimpleQ")
+    axes.legend()
+    return figure

@@ -1,0 +1,68 @@
+import pytest
+import torch
+
+from tabrl.solvers import compiling
+from tabrl.solvers.compiling import Kernel
+
+
+def tensors(runs=5, width=3, dtype=torch.float64):
+    total = torch.arange(width * runs, dtype=dtype).view(width, runs)
+    return {"total": total, "step": torch.ones(width, 1, dtype=dtype)}
+
+
+def kernel(function, **sizes):
+    return Kernel(function, tensors(**sizes), {"total": 1})
+
+
+def adding(constant):
+    def function(t):
+        t["total"] += t["step"] * constant
+
+    return function
+
+
+def test_the_key_changes_with_all_that_shapes_the_code(monkeypatch):
+    def swapped(t):
+        t["total"].copy_(t["step"] * 2 - t["total"])
+
+    def unswapped(t):
+        t["total"].copy_(t["total"] - t["step"] * 2)
+
+    paths = [
+        kernel(adding(2)).path,
+        kernel(adding(2.0000001)).path,
+        kernel(adding(torch.tensor([[1.0], [2.0], [3.0]]))).path,
+        kernel(adding(torch.tensor([[1.0], [2.0], [4.0]]))).path,
+        kernel(adding(2), width=4).path,
+        kernel(adding(2), dtype=torch.float32).path,
+        kernel(swapped).path,
+        kernel(unswapped).path,
+    ]
+    monkeypatch.setitem(compiling.OPTIONS, "cpp.threads", 2)
+    paths.append(kernel(adding(2)).path)
+    monkeypatch.setattr(torch, "__version__", "0.0")
+    paths.append(kernel(adding(2)).path)
+    assert len(set(paths)) == len(paths)
+
+
+def test_the_key_ignores_the_batch_and_leaves_it_alone():
+    large = kernel(adding(2), runs=900)
+    assert large.path == kernel(adding(2), runs=1).path
+    assert torch.equal(large.tensors["total"], tensors(runs=900)["total"])
+
+
+def test_tensors_that_would_be_misread_are_refused():
+    with pytest.raises(ValueError, match="contiguous"):
+        Kernel(adding(1), tensors() | {"total": torch.zeros(1, 1).expand(3, 5)}, {"total": 1})
+    with pytest.raises(ValueError, match="batch size"):
+        Kernel(adding(1), tensors(), {"total": 1, "step": 1})
+
+
+def test_a_damaged_package_is_rebuilt_and_serves_any_batch(monkeypatch, tmp_path):
+    monkeypatch.setenv("TABRL_CACHE", str(tmp_path))
+    kernel(adding(2)).path.write_bytes(b"cut short")
+    for runs in (1, 37, 2500):  # the last runs in blocks
+        compiled = kernel(adding(2), runs=runs)
+        compiled.load()(3)
+        assert torch.equal(compiled.tensors["total"], tensors(runs)["total"] + 6)
+    assert len(list(tmp_path.glob("*.pt2"))) == 1
