@@ -79,8 +79,9 @@ def test_a_step_never_waits_for_the_host(actions):
     meta = torch.device("meta")
     match.layouts = {seat: replace(own, device=meta) for seat, own in match.layouts.items()}
     match.layout = match.layouts["row"]
+    tensors = {name: tensor.to(meta) for name, tensor in match.tensors.items()}
     with _StaysOnDevice():
-        match.step({name: tensor.to(meta) for name, tensor in match.tensors.items()})
+        match.step(tensors)
 
 
 def test_a_short_job_is_not_compiled(monkeypatch, tmp_path):
