@@ -1,10 +1,11 @@
 """How likely a route is to meet a ghost.
 
 A dangerous ghost never turns back, so it follows one of the routes from its cell. A threat map
-[move, cell] says how much to fear being in a cell after so many of the player's moves.
+[move, cell] says, from 0 to 1, how much to fear a cell after so many of the player's moves.
 """
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,35 +13,50 @@ from numpy.typing import NDArray
 from tabrl.pacman.ghosts import Ghost, Kind
 from tabrl.pacman.maze import CELL_HEIGHT, DOOR, NO_CELL, Maze, in_house
 from tabrl.pacman.perception import Scene
-from tabrl.pacman.routes import HORIZON, Routes, routes_by_start
+from tabrl.pacman.routes import HORIZON, MOVES, Routes, routes_by_start
+from tabrl.pacman.screen import GHOSTS
 
 FRAMES_PER_MOVE = 6.5
 
-_TURN_ODDS = 0.7  # of a ghost taking a given way at a junction: above a half, because it hunts
-_GHOST_SPEED = 1.07  # in the player's speeds
-_TIMING_SPREAD = 1.6  # moves; covers the size of the sprites
-_TIMING_DRIFT = 0.08  # more spread with each move
-_DISCOUNT = 0.93  # per move: a late meeting leaves time to plan again
-_WANDER_ODDS = 0.9  # per move, of a ghost with no known heading coming straight this way
-_EDIBLE_MARGIN = 2  # moves
 
-_MOVES = np.arange(HORIZON + 1, dtype=np.float32)[:, None]
+class Habits(NamedTuple):
+    speed: float
+    """In the player's speeds."""
+    turn_odds: float
+    """How much to expect it to take a given way at a fork."""
+    berth: float
+    """The moves by which to miss it."""
+
+
+_HABITS = dict(
+    zip(
+        GHOSTS,
+        (
+            Habits(0.80, 0.6, 1.4),
+            Habits(0.89, 0.6, 1.4),
+            Habits(0.99, 0.6, 1.4),
+            Habits(1.09, 0.7, 1.8),
+        ),
+        strict=True,
+    )
+)
+_BERTH_GROWTH = 0.04  # with each move, as the timing grows less sure
+_DISCOUNT = 0.93  # per move: a late meeting leaves time to plan again
+_DREAD = 0.7  # a sure meeting costs 1 / (1 - dread) times as much as its odds alone would say
+_WANDER_ODDS = 0.9  # per move, of a ghost with no known heading coming straight this way
+_MARGIN = 2  # moves by which such a ghost may come, or turn dangerous, early
 
 
 class Danger:
-    """The threat maps of one maze, each worked out when first needed."""
+    """The threats in one maze."""
 
     def __init__(self, maze: Maze) -> None:
         self._maze = maze
-        self._maps: dict[tuple[int, int], NDArray[np.float32]] = {}
         self._forks = (maze.neighbours != NO_CELL).sum(axis=1) > 2
         self._rows = np.arange(HORIZON + 1)[:, None] * maze.size
-        self._discounts = _DISCOUNT**_MOVES
-        # [player's move, ghost's move]: how nearly the two fall at the same time.
-        spread = _TIMING_SPREAD + _TIMING_DRIFT * _MOVES
-        lateness = (_MOVES.T - _GHOST_SPEED * _MOVES) / spread
-        self._meeting = np.exp(-0.5 * lateness**2) * self._discounts
-        self._meeting[0] = 0  # every route starts in the same cell
+        self._discounts = _DISCOUNT**MOVES
+        self._meetings = {colour: self._meeting(habits) for colour, habits in _HABITS.items()}
+        self._reaches: dict[tuple[int, int], tuple[NDArray[np.intp], NDArray[np.float32]]] = {}
 
     def of_routes(
         self, scene: Scene, routes: Routes, exposed: NDArray[np.bool_] | None
@@ -49,40 +65,58 @@ class Danger:
         places = routes + self._rows
         total = np.zeros(routes.shape[1], np.float32)
         for ghost in scene.ghosts.all:
-            threat = self._threat_map(ghost, scene.edible_frames / FRAMES_PER_MOVE)
+            threat = self._threat_map(ghost, scene)
             if threat is not None:
                 along = threat.take(places)
                 if exposed is not None:
                     along *= exposed
-                total += along.max(axis=0)
+                worst = np.minimum(along.max(axis=0), 1)
+                total += worst / (1 - _DREAD * worst)
         return total
 
-    def _threat_map(self, ghost: Ghost, edible_moves: float) -> NDArray[np.float32] | None:
+    def _threat_map(self, ghost: Ghost, scene: Scene) -> NDArray[np.float32] | None:
         housed = in_house(ghost.position)
-        harmless_moves = edible_moves - _EDIBLE_MARGIN if ghost.kind is Kind.EDIBLE else 0
-        if harmless_moves > HORIZON or (ghost.kind is Kind.EYES and not housed):
+        harmless_moves = scene.edible_frames / FRAMES_PER_MOVE - _MARGIN
+        if ghost.kind is not Kind.EDIBLE:
+            harmless_moves = 0
+        if (
+            harmless_moves > HORIZON
+            or (ghost.kind is Kind.EYES and not housed)
+            or self._maze.distances[ghost.cell, scene.player_cell] > 2 * HORIZON
+        ):
             return None
         if housed or harmless_moves > 0:
             distances = self._maze.distances[ghost.cell]
             if housed:
                 distances = distances + (ghost.position[1] - DOOR[1]) / CELL_HEIGHT
-            arrival = np.maximum(distances - _TIMING_SPREAD, harmless_moves)
-            return (arrival <= _MOVES) * (_WANDER_ODDS**distances * self._discounts)
+            arrival = np.maximum(distances - _MARGIN, harmless_moves)
+            return (arrival <= MOVES) * (_WANDER_ODDS**distances * self._discounts)
         key = ghost.cell, ghost.previous_cell
-        if key not in self._maps:
-            self._maps[key] = self._hunting_map(*key)
-        return self._maps[key]
+        if key not in self._reaches:
+            self._reaches[key] = self._reach(*key)
+        places, forks = self._reaches[key]
+        presence = np.zeros((HORIZON + 1, self._maze.size), np.float32)
+        presence.put(places, _HABITS[ghost.colour].turn_odds ** forks)
+        return self._meetings[ghost.colour] @ presence
 
-    def _hunting_map(self, cell: int, previous_cell: int) -> NDArray[np.float32]:
+    def _reach(self, cell: int, previous_cell: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+        """The flat [move, cell] places that a ghost can be in, and the fewest forks on the way."""
         routes = routes_by_start(self._maze)[cell]
         if previous_cell != NO_CELL:
             from_previous = self._maze.distances[previous_cell]
             routes = routes[:, from_previous[routes[1]] >= from_previous[cell]]
-        forks = self._forks[routes]
-        odds = _TURN_ODDS ** (forks.cumsum(axis=0) - forks)
-        presence = np.zeros((HORIZON + 1, self._maze.size), np.float32)
-        np.maximum.at(presence.reshape(-1), (routes + self._rows).ravel(), odds.ravel())
-        return (self._meeting[:, :, None] * presence).max(axis=1)
+        at_fork = self._forks[routes]
+        places, which = np.unique(routes + self._rows, return_inverse=True)
+        forks = np.full(len(places), HORIZON, np.float32)
+        np.minimum.at(forks, which, at_fork.cumsum(axis=0) - at_fork)
+        return places, forks
+
+    def _meeting(self, habits: Habits) -> NDArray[np.float32]:
+        """[player's move, ghost's move]: how nearly the two fall at the same time, discounted."""
+        lateness = (MOVES.T - habits.speed * MOVES) / (habits.berth + _BERTH_GROWTH * MOVES)
+        closeness = np.exp(-0.5 * np.minimum(lateness**2, 50))  # capped: denormals are slow
+        closeness[0] = 0  # every route starts in the same cell
+        return self._discounts * closeness
 
 
 @lru_cache(maxsize=8)

@@ -1,7 +1,8 @@
 """The maze as a graph of cells, read from the picture, with all shortest paths.
 
 Cells lie 4 pixels apart across and 6 apart down. At 3 units per horizontal and 2 per vertical
-pixel, which follows the speed of the sprites, every move between cells costs 12 units.
+pixel, which follows the speed of the sprites, every move between cells costs 12 units. Three
+closer columns in the middle put a cell on the centre line, where three mazes have a corridor.
 """
 
 from functools import lru_cache
@@ -27,8 +28,9 @@ PILL_SITES: list[Point] = [
 ]
 POWER_SITES: list[Point] = [(10, 20), (150, 20), (10, 152), (150, 152)]
 
-_FIRST_CELL = 2  # its x and its y
-_CORRIDOR = 12  # pixels between walls
+_COLUMNS = (*range(2, 75, CELL_WIDTH), 77, 80, 83, *range(86, WIDTH, CELL_WIDTH))
+_ROWS = tuple(range(2, FIELD_HEIGHT, CELL_HEIGHT))
+_NARROWEST = (12, 8)  # the height and the width of a corridor, in pixels
 
 
 def _pill_pixels() -> NDArray[np.bool_]:
@@ -55,8 +57,7 @@ class Maze:
         rows, columns = np.nonzero(open_cells)
         self.size = len(rows)
         self.centres: list[Point] = [
-            (_FIRST_CELL + CELL_WIDTH * column, _FIRST_CELL + CELL_HEIGHT * row)
-            for column, row in zip(columns.tolist(), rows.tolist(), strict=True)
+            (_COLUMNS[column], _ROWS[row]) for column, row in zip(columns, rows, strict=True)
         ]
         numbers = np.full(open_cells.shape, NO_CELL)
         numbers[rows, columns] = np.arange(self.size)
@@ -97,13 +98,13 @@ class Maze:
 def read_maze(walls: NDArray[np.bool_]) -> Maze:
     """The maze in a playfield, given its pixels of the walls' colour. Cached per process."""
     solid = (walls & ~PILL_PIXELS).view(np.uint8)
-    blocked = cv2.dilate(solid, np.ones((_CORRIDOR, _CORRIDOR), np.uint8))
+    blocked = cv2.dilate(solid, np.ones(_NARROWEST, np.uint8))
     _, regions = cv2.connectedComponents(1 - blocked, connectivity=4)
     reachable = regions == regions[START[1], START[0]]
-    open_cells = reachable[_FIRST_CELL::CELL_HEIGHT, _FIRST_CELL::CELL_WIDTH]
-    return _build_maze(open_cells.tobytes(), open_cells.shape)
+    open_cells = reachable[np.ix_(_ROWS, _COLUMNS)]
+    return _build_maze(open_cells.tobytes())
 
 
 @lru_cache(maxsize=8)
-def _build_maze(open_cells: bytes, shape: tuple[int, ...]) -> Maze:
-    return Maze(np.frombuffer(open_cells, bool).reshape(shape))
+def _build_maze(open_cells: bytes) -> Maze:
+    return Maze(np.frombuffer(open_cells, bool).reshape(len(_ROWS), len(_COLUMNS)))

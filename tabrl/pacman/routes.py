@@ -10,6 +10,9 @@ from tabrl.pacman.maze import NO_CELL, Maze
 HORIZON = 20
 """Moves in a route: about 130 frames."""
 
+MOVES = np.arange(HORIZON + 1, dtype=np.float32)[:, None]
+"""The number of each row of an array of routes."""
+
 Routes = NDArray[np.intp]
 """Cells, [move, route]; row 0 is the cell where they all start."""
 
