@@ -32,17 +32,17 @@ _HABITS = dict(
     zip(
         GHOSTS,
         (
-            Habits(0.80, 0.6, 1.4),
-            Habits(0.89, 0.6, 1.4),
-            Habits(0.99, 0.6, 1.4),
-            Habits(1.09, 0.7, 1.8),
+            Habits(0.80, 0.68, 1.1),
+            Habits(0.89, 0.68, 1.1),
+            Habits(0.99, 0.68, 1.1),
+            Habits(1.09, 0.78, 1.5),
         ),
         strict=True,
     )
 )
-_BERTH_GROWTH = 0.04  # with each move, as the timing grows less sure
-_DISCOUNT = 0.93  # per move: a late meeting leaves time to plan again
-_DREAD = 0.7  # a sure meeting costs 1 / (1 - dread) times as much as its odds alone would say
+_BERTH_GROWTH = 0.02  # with each move, as the timing grows less sure
+_DISCOUNT = 0.935  # per move: a late meeting leaves time to plan again
+_DREAD = 0.85  # a sure meeting costs 1 / (1 - dread) times as much as its odds alone would say
 _WANDER_ODDS = 0.9  # per move, of a ghost with no known heading coming straight this way
 _MARGIN = 2  # moves by which such a ghost may come, or turn dangerous, early
 
@@ -75,7 +75,7 @@ class Danger:
         return total
 
     def _threat_map(self, ghost: Ghost, scene: Scene) -> NDArray[np.float32] | None:
-        housed = in_house(ghost.position)
+        housed = in_house(ghost.sighting)
         harmless_moves = scene.edible_frames / FRAMES_PER_MOVE - _MARGIN
         if ghost.kind is not Kind.EDIBLE:
             harmless_moves = 0
@@ -88,7 +88,7 @@ class Danger:
         if housed or harmless_moves > 0:
             distances = self._maze.distances[ghost.cell]
             if housed:
-                distances = distances + (ghost.position[1] - DOOR[1]) / CELL_HEIGHT
+                distances = distances + (ghost.sighting[1] - DOOR[1]) / CELL_HEIGHT
             arrival = np.maximum(distances - _MARGIN, harmless_moves)
             return (arrival <= MOVES) * (_WANDER_ODDS**distances * self._discounts)
         key = ghost.cell, ghost.previous_cell

@@ -3,13 +3,10 @@
 import numpy as np
 from ale_py import Action, ALEInterface, LoggerMode, roms
 
-from tabrl.pacman.screen import Frames
+from tabrl.pacman.screen import Direction, Frames
 
 STICKINESS = 0.25
 FRAME_CAP = 108_000
-
-Direction = tuple[int, int]
-"""The signs of a move: (rightwards, downwards)."""
 
 JOYSTICK: dict[Direction, Action] = {
     (0, 0): Action.NOOP,

@@ -10,14 +10,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabrl.pacman.drawing import draw
-from tabrl.pacman.emulator import Direction, Emulator
+from tabrl.pacman.emulator import Emulator
 from tabrl.pacman.inputs import FAR, INPUTS
 from tabrl.pacman.macros import MACROS, Navigator, is_available
 from tabrl.pacman.perception import Scene
+from tabrl.pacman.screen import Direction
 from tabrl.pacman.steering import steer
 
 Observation = NDArray[np.float32]
 Picture = NDArray[np.uint8]
+
+HUNTER: dict[str, Any] = {
+    "inputs": ("power_pill", "edible_ghost", "fruit", "pack"),
+    "macros": ("pill", "power_pill", "chase", "fruit"),
+    "avoid_danger": True,
+    "macro_steps": 8,
+    "caught_reward": -1000.0,
+    "cut_when_caught": True,
+    "mask_unavailable": True,
+}
+"""The options for high scores; the defaults are the paper's."""
 
 
 class MsPacman(gymnasium.Env[Observation, int]):
@@ -52,7 +64,11 @@ class MsPacman(gymnasium.Env[Observation, int]):
         self.avoid_danger = _flag("avoid_danger", avoid_danger)
         self.cut_when_caught = _flag("cut_when_caught", cut_when_caught)
         self.mask_unavailable = _flag("mask_unavailable", mask_unavailable)
-        if isinstance(macro_steps, bool) or not isinstance(macro_steps, Integral) or macro_steps < 1:
+        if (
+            isinstance(macro_steps, bool)
+            or not isinstance(macro_steps, Integral)
+            or macro_steps < 1
+        ):
             raise ValueError(f"macro_steps must be a whole number from 1 up, not {macro_steps!r}")
         if not isinstance(caught_reward, Real) or not math.isfinite(caught_reward):
             raise ValueError(f"caught_reward must be a finite number, not {caught_reward!r}")

@@ -5,10 +5,22 @@ from enum import Enum
 from itertools import chain
 
 from tabrl.pacman.maze import DOOR, NO_CELL, Maze
-from tabrl.pacman.screen import BLUE, GHOSTS, WHITE, WIDTH, Frames, Point
+from tabrl.pacman.screen import (
+    BLUE,
+    FRAME_SKIP,
+    GHOSTS,
+    WHITE,
+    WIDTH,
+    Frames,
+    Point,
+    Sprite,
+    direction,
+    gap,
+)
 
 _EYES_HEIGHT = 5
 _SAME_GHOST = 3  # pixels that an edible ghost can move within a step
+_MOST_LEAD = 3  # pixels; it may have turned since
 _JUMP = 3  # cells; a longer move means that two look-alikes were swapped
 
 
@@ -21,17 +33,23 @@ class Kind(Enum):
 @dataclass(slots=True)
 class Ghost:
     colour: int
-    position: Point = DOOR
+    sighting: Point = DOOR
+    """Where it was last drawn."""
+    earlier_sighting: Point = DOOR
+    age: int = 0
+    """Frames since the sighting."""
     kind: Kind = Kind.DANGEROUS
     cell: int = NO_CELL
     previous_cell: int = NO_CELL
     """Where it came from, which gives its heading; NO_CELL when that is unknown."""
 
-
-def gap(first: Point, second: Point) -> int:
-    """The larger of the two offsets in pixels, on a screen whose sides are joined."""
-    across = abs(first[0] - second[0])
-    return max(min(across, WIDTH - across), abs(first[1] - second[1]))
+    @property
+    def position(self) -> Point:
+        """Where it is now: a little beyond a sighting that flicker has left to grow old."""
+        across, down = direction(self.earlier_sighting, self.sighting)
+        lead = min(self.age, _MOST_LEAD)
+        x, y = self.sighting
+        return (x + lead * across) % WIDTH, y + lead * down
 
 
 class Ghosts:
@@ -53,12 +71,13 @@ class Ghosts:
         for ghost in self.all:
             sprite = frames.find(ghost.colour)
             if sprite is None:
+                ghost.age += FRAME_SKIP
                 missing.append(ghost)
             else:
                 kind = Kind.EYES if sprite.height <= _EYES_HEIGHT else Kind.DANGEROUS
-                self._place(ghost, sprite.centre, kind)
+                self._place(ghost, sprite, kind)
         if missing:
-            self._match_edible(missing, _edible_positions(frames, len(missing)))
+            self._match_edible(missing, _edible_sprites(frames, len(missing)))
 
     def frighten(self) -> None:
         """A power pill was eaten: the ghosts turn round, and older frames show stale colours."""
@@ -66,11 +85,11 @@ class Ghosts:
             ghost.kind = Kind.EDIBLE
             ghost.previous_cell = NO_CELL
 
-    def _match_edible(self, missing: list[Ghost], positions: list[Point]) -> None:
+    def _match_edible(self, missing: list[Ghost], sprites: dict[Point, Sprite]) -> None:
         pairs = sorted(
-            (gap(ghost.position, position), number, position)
+            (gap(ghost.sighting, position), number, position)
             for number, ghost in enumerate(missing)
-            for position in positions
+            for position in sprites
         )
         matches: dict[int, Point] = {}
         for _, number, position in pairs:
@@ -81,15 +100,17 @@ class Ghosts:
             if distance <= 2 * _SAME_GHOST:
                 matches.setdefault(number, position)
         for number, position in matches.items():
-            self._place(missing[number], position, Kind.EDIBLE)
+            self._place(missing[number], sprites[position], Kind.EDIBLE)
 
-    def _place(self, ghost: Ghost, position: Point, kind: Kind) -> None:
+    def _place(self, ghost: Ghost, sprite: Sprite, kind: Kind) -> None:
         self.seen += 1
         ghost.kind = kind
-        if position == ghost.position:
+        ghost.age = sprite.age
+        position = sprite.centre
+        if position == ghost.sighting:
             return
         self.moved += 1
-        ghost.position = position
+        ghost.earlier_sighting, ghost.sighting = ghost.sighting, position
         cell = self._maze.cell(position)
         if cell != ghost.cell:
             jumped = self._maze.distances[ghost.cell, cell] > _JUMP
@@ -97,14 +118,14 @@ class Ghosts:
             ghost.cell = cell
 
 
-def _edible_positions(frames: Frames, expected: int) -> list[Point]:
-    positions: list[Point] = []
+def _edible_sprites(frames: Frames, expected: int) -> dict[Point, Sprite]:
+    sprites: dict[Point, Sprite] = {}
     for sprite in chain(frames.find_all(BLUE), frames.find_all(WHITE)):
         centre = sprite.centre
         if sprite.height > _EYES_HEIGHT and all(
-            gap(centre, known) > _SAME_GHOST for known in positions
+            gap(centre, known) > _SAME_GHOST for known in sprites
         ):
-            positions.append(centre)
-            if len(positions) == expected:
+            sprites[centre] = sprite
+            if len(sprites) == expected:
                 break
-    return positions
+    return sprites

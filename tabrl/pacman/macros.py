@@ -26,11 +26,11 @@ MACROS = {
 }
 
 # Costs are relative to the goal's, which is 0 for the best route and 1 for the worst.
-_CAUTION = 8.0
-_PATIENCE = 150  # steps without points that halve the caution; else she may dodge for ever
-_POWER_PILL_COST = 1.5
+_CAUTION = 10.0
+_PATIENCE = 400  # steps without points that halve the caution; else she may dodge for ever
+_POWER_PILL_COST = 3.0
 _BRAKING_MOVES = 1
-_REVERSAL_COST = 0.05
+_REVERSAL_COST = 0.4
 _LEFT_OVER_COST = 3  # per move still to go, so that a route which gets there wins
 
 _FLEE_WEIGHTS = 0.7 ** MOVES[:, 0]
@@ -45,7 +45,7 @@ class Navigator:
 
     def __init__(self, scene: Scene, avoid_danger: bool) -> None:
         self._scene = scene
-        self._avoid_danger = avoid_danger
+        self.avoid_danger = avoid_danger
         self._cell = self._previous_cell = -1
 
     def plan(self, name: str, idle_steps: int) -> NDArray[np.intp]:
@@ -55,7 +55,7 @@ class Navigator:
         macro, field = _first_with_target(scene, name, "pill", "power_pill")
         distances = field.take(routes)
         costs = _goal_costs(distances, macro.away)
-        if self._avoid_danger:
+        if self.avoid_danger:
             costs -= costs.min()
             costs /= costs.max() or 1
             patience = 1 / (1 + idle_steps / _PATIENCE)

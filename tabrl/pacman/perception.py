@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tabrl.pacman.ghosts import Ghosts, Kind, gap
+from tabrl.pacman.ghosts import Ghosts, Kind
 from tabrl.pacman.maze import DOOR, PILL_PIXELS, START, read_maze
 from tabrl.pacman.pills import Pills
 from tabrl.pacman.screen import (
@@ -19,6 +19,7 @@ from tabrl.pacman.screen import (
     Frames,
     Point,
     Sprite,
+    gap,
 )
 
 _PILL_POINTS = 10
@@ -64,7 +65,7 @@ class Scene:
             self._begin_life()
         self.player_cell = self.maze.cell(self.player)
         edible = self.ghosts.of_kind(Kind.EDIBLE) if points >= _GHOST_POINTS else []
-        ate_ghost = any(gap(ghost.position, self.player) <= 2 * _TOUCHING for ghost in edible)
+        ate_ghost = any(gap(ghost.sighting, self.player) <= 2 * _TOUCHING for ghost in edible)
         self.ghosts.look(self._frames)
         if not self.ghosts.seen:
             # The ghosts vanish only while the player spins and dies.
@@ -103,11 +104,11 @@ class Scene:
         return self.player == START and red is not None and red.centre == DOOR
 
     def _waiting(self) -> bool:
-        return self.player == START and self.ghosts.all[-1].position == DOOR
+        return self.player == START and self.ghosts.all[-1].sighting == DOOR
 
     def _touched(self) -> bool:
         return any(
-            gap(ghost.position, self.player) <= _TOUCHING
+            gap(ghost.sighting, self.player) <= _TOUCHING
             for ghost in self.ghosts.all
             if ghost.kind is Kind.DANGEROUS
         )

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from tabrl.pacman.maze import NO_CELL, Maze
 
-HORIZON = 20
-"""Moves in a route: about 130 frames."""
+HORIZON = 30
+"""Moves in a route: about 200 frames."""
 
 MOVES = np.arange(HORIZON + 1, dtype=np.float32)[:, None]
 """The number of each row of an array of routes."""

@@ -32,6 +32,25 @@ _FIELD = FIELD_HEIGHT * WIDTH
 _WINDOW = (SPRITE_HEIGHT + 1, 2 * SPRITE_WIDTH - 1)
 _MARGIN = SPRITE_HEIGHT * WIDTH + SPRITE_WIDTH - 1
 
+Direction = tuple[int, int]
+"""The signs of a move: (rightwards, downwards)."""
+
+
+def _offset(origin: Point, goal: Point) -> Point:
+    """The shorter way, on a screen whose sides are joined."""
+    return (goal[0] - origin[0] + WIDTH // 2) % WIDTH - WIDTH // 2, goal[1] - origin[1]
+
+
+def gap(first: Point, second: Point) -> int:
+    """The larger of the two offsets, in pixels."""
+    across, down = _offset(first, second)
+    return max(abs(across), abs(down))
+
+
+def direction(origin: Point, goal: Point) -> Direction:
+    across, down = _offset(origin, goal)
+    return (across > 0) - (across < 0), (down > 0) - (down < 0)
+
 
 class Sprite(NamedTuple):
     """The bounding box of a sprite, and a mask of its pixels that starts at the box's corner."""
@@ -41,6 +60,8 @@ class Sprite(NamedTuple):
     width: int
     height: int
     pixels: NDArray[np.uint8]
+    age: int
+    """Frames since it was drawn."""
 
     @property
     def centre(self) -> Point:
@@ -91,11 +112,13 @@ class Frames:
     def _sprite_ending_at(self, offset: int, colour: int) -> Sprite:
         mask = (self._windows[offset] == colour).view(np.uint8)
         x, y, width, height = cv2.boundingRect(mask)
-        row, column = divmod(offset % _FIELD, WIDTH)
+        frame, pixel = divmod(offset, _FIELD)
+        row, column = divmod(pixel, WIDTH)
         return Sprite(
             column + x - SPRITE_WIDTH + 1,
             row + y - SPRITE_HEIGHT,
             width,
             height,
             mask[y:, x:],
+            FRAME_SKIP - 1 - frame,
         )

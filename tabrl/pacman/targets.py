@@ -21,7 +21,7 @@ def free_ghost_cells(scene: Scene, kind: Kind) -> list[int]:
     return [
         ghost.cell
         for ghost in scene.ghosts.all
-        if ghost.kind is kind and not in_house(ghost.position)
+        if ghost.kind is kind and not in_house(ghost.sighting)
     ]
 
 
