@@ -42,7 +42,7 @@ def draw(
     )
     if not scene.between_lives:
         _mark_things(picture, scene)
-    if route is not None and not scene.frozen:
+    if route is not None:
         for start, end in pairwise(scene.maze.centres[cell] for cell in route):
             if abs(start[0] - end[0]) <= CELL_WIDTH:  # no line across the screen for a tunnel
                 cv2.line(picture, _enlarged(start), _enlarged(end), _YELLOW, 2)

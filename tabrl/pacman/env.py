@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Sequence
-from numbers import Integral, Real
 from typing import Any
 
 import gymnasium
@@ -64,13 +63,11 @@ class MsPacman(gymnasium.Env[Observation, int]):
         self.avoid_danger = _flag("avoid_danger", avoid_danger)
         self.cut_when_caught = _flag("cut_when_caught", cut_when_caught)
         self.mask_unavailable = _flag("mask_unavailable", mask_unavailable)
-        if (
-            isinstance(macro_steps, bool)
-            or not isinstance(macro_steps, Integral)
-            or macro_steps < 1
-        ):
+        if not isinstance(macro_steps, int | np.integer) or macro_steps < 1:
             raise ValueError(f"macro_steps must be a whole number from 1 up, not {macro_steps!r}")
-        if not isinstance(caught_reward, Real) or not math.isfinite(caught_reward):
+        if not isinstance(caught_reward, int | float | np.number) or not math.isfinite(
+            caught_reward
+        ):
             raise ValueError(f"caught_reward must be a finite number, not {caught_reward!r}")
         modes = self.metadata["render_modes"]
         if render_mode is not None and render_mode not in modes:
@@ -137,6 +134,8 @@ class MsPacman(gymnasium.Env[Observation, int]):
     def _advance(self) -> None:
         points = self.emulator.step(self._push)
         self.scene.update(points)
+        if self.scene.frozen:
+            self._route = None
         self._idle_steps = 0 if points else self._idle_steps + 1
         if self.render_mode == "rgb_array_list":
             self._pictures.append(self._draw())

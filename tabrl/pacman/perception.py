@@ -44,6 +44,7 @@ class Scene:
         self._frozen_frames_left = 0
         self.level = 0
         self.deaths = 0
+        self.edible_frames = 0
         self.player = START
         self.frozen = True
         """Nothing moves, and the joystick has no effect."""
@@ -51,7 +52,8 @@ class Scene:
         """In play, with no collision or end of a level whose outcome is yet to be seen."""
 
     def update(self, points: int) -> None:
-        self.__dict__.pop("fruit", None)
+        """Take in the four new frames, and the points that were gained in them."""
+        self.__dict__.pop("fruit", None)  # forget the cached sighting
         self.frozen, self.settled = True, False
         if WHITE in self._frames.wall_colours():
             self.between_lives = self._level_cleared = True

@@ -22,6 +22,7 @@ class Pills:
         self._site_pixels = np.array([y * WIDTH + x for x, y in self._sites])
         self._present = np.zeros(len(self._sites), bool)
         self._last_look = b""
+        self._distances: NDArray[np.float32] | None = None
         self._recount()
 
     @property
@@ -58,4 +59,4 @@ class Pills:
     def _recount(self) -> None:
         self.cells = self._site_cells[self._present]
         self.count = len(self.cells)
-        self._distances: NDArray[np.float32] | None = None
+        self._distances = None
