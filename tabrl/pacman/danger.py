@@ -35,7 +35,7 @@ _HABITS = dict(
             Habits(0.80, 0.68, 1.1),
             Habits(0.89, 0.68, 1.1),
             Habits(0.99, 0.68, 1.1),
-            Habits(1.09, 0.78, 1.5),
+            Habits(1.15, 0.8, 1.5),
         ),
         strict=True,
     )

@@ -20,8 +20,8 @@ Observation = NDArray[np.float32]
 Picture = NDArray[np.uint8]
 
 HUNTER: dict[str, Any] = {
-    "inputs": ("power_pill", "edible_ghost", "fruit", "pack"),
-    "macros": ("pill", "power_pill", "chase", "fruit"),
+    "inputs": ("ghost", "edible_ghost", "fruit", "edible_reach"),
+    "macros": ("pill", "flee", "chase", "fruit"),
     "avoid_danger": True,
     "macro_steps": 8,
     "caught_reward": -1000.0,
@@ -31,7 +31,7 @@ HUNTER: dict[str, Any] = {
 """The options for high scores; the defaults are the paper's."""
 
 
-class MsPacman(gymnasium.Env[Observation, int]):
+class MsPacman(gymnasium.Env[Observation, np.int64]):
     """Whole games of Ms. Pac-Man, with distances as observations and macros as actions.
 
     Args:
@@ -98,7 +98,7 @@ class MsPacman(gymnasium.Env[Observation, int]):
         self._playing = True
         return self._observe(), self._info(cut=False)
 
-    def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+    def step(self, action: int | np.int64) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if not self._playing:
             raise gymnasium.error.ResetNeeded("no game is in play: call reset() first")
         if not 0 <= action < len(self.macros):

@@ -26,7 +26,7 @@ MACROS = {
 }
 
 # Costs are relative to the goal's, which is 0 for the best route and 1 for the worst.
-_CAUTION = 10.0
+_CAUTION = 12.0
 _PATIENCE = 400  # steps without points that halve the caution; else she may dodge for ever
 _POWER_PILL_COST = 3.0
 _BRAKING_MOVES = 1
