@@ -77,7 +77,9 @@ def learner(game, alpha, epsilon, gamma):
         tables = jnp.ones((states, 3, 3)), jnp.ones(states), jnp.full((states, 3), 1 / 3)
         first = (start <= 0).sum()
         carry, _ = jax.lax.scan(
-            partial(step, scramble(seed.astype(jnp.uint32) + 1)), (*tables, first), jnp.arange(steps)
+            partial(step, scramble(seed.astype(jnp.uint32) + 1)),
+            (*tables, first),
+            jnp.arange(steps),
         )
         return carry[0]
 

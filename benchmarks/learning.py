@@ -39,8 +39,9 @@ def beside_jax(runs, steps):
         lambda: np.asarray(peer(jnp.arange(runs))),
     ]
     turns = [[timed(contender) for contender in contenders] for _ in range(REPEATS)]
-    ours, theirs = (np.square(q - optimal).sum((1, 2, 3)).mean() for _, q in turns[0])
-    assert abs(ours - theirs) < 0.2 * theirs, f"squared Q errors differ: {ours}, {theirs}"
+    ours, theirs = (np.square(q - optimal).sum((1, 2, 3)) for _, q in turns[0])
+    noise = np.sqrt((ours.var() + theirs.var()) / runs)
+    assert abs(ours.mean() - theirs.mean()) < 4 * noise, "the squared Q errors differ"
     return [runs * steps / min(turn[side][0] for turn in turns) for side in (0, 1)]
 
 
@@ -71,7 +72,9 @@ def main():
     for runs, steps in ((32, 1_000_000), (1024, 100_000), (10_000, 10_000)):
         ours, theirs = beside_jax(runs, steps)
         ratios[runs] = ours / theirs
-        print(f"{runs:6} runs: tabrl {ours / 1e6:5.1f}, JAX {theirs / 1e6:4.1f}, {ratios[runs]:.1f}x")
+        print(
+            f"{runs:6} runs: tabrl {ours / 1e6:5.1f}, JAX {theirs / 1e6:4.1f}, {ratios[runs]:.1f}x"
+        )
     print("random games, 32 runs, microseconds a step")
     for states, actions, steps in ((12, 3, 300_000), (100_000, 3, 300_000), (12, 5, 30_000)):
         cost = seconds_per_step(random_game(states, actions), 32, steps)

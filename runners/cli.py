@@ -38,8 +38,9 @@ def _value(text: str) -> Any:
 
 def _add_train(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("--env", required=True, help="four-cell, or FILE.py:NAME")
-    add("--learner", help="minimax-q (default), q, or FILE.py:NAME")
+    add("--env", required=True, help="four-cell, ms-pacman, a Gymnasium id, or FILE.py:NAME")
+    add("--learner", help="minimax-q (default), q, ucb-fuzzy-q, or FILE.py:NAME")
+    add("--preset", help="a named set of flags: blended or hunter")
     add("--opponent", help="random (default), optimal, self, a learner, or a run folder")
     add("--seat", help="the learner's: row (default) or col")
     add("--steps", type=_value, help="transitions per run (default: 1000000)")
@@ -54,18 +55,12 @@ def _add_train(command: ArgumentParser) -> None:
     add("--q-curves", nargs="+", type=_value, metavar="STATE", help="record Q of these states")
     add("--route", help="auto (default), eager, compiled or cuda-graph")
     add("--workers", metavar="COUNT", help="processes that share the runs (default: auto)")
-    _add_shared(command)
+    _add_device(command)
     add("--json", action="store_true", help="print the runs as JSON")
 
 
-def _add_shared(command: ArgumentParser) -> None:
-    command.add_argument(
-        "--out", metavar="DIR", help="where to write (default: a new one in logs/)"
-    )
+def _add_device(command: ArgumentParser) -> None:
     command.add_argument("--device", help="auto (default), cpu, cuda or cuda:N")
-    command.add_argument(
-        "--no-progress", dest="progress", action="store_false", help="hide the bar"
-    )
 
 
 def _parse(argv: list[str]) -> dict[str, Any]:
@@ -77,19 +72,38 @@ def _parse(argv: list[str]) -> dict[str, Any]:
         return commands.add_parser(name, help=purpose, description=purpose.capitalize(), **options)
 
     reproduce = command("reproduce", "redo a paper over many seeds")
-    reproduce.add_argument("paper", choices=["four-cell"])
-    reproduce.add_argument("--seeds", metavar="COUNT", help="(default: 32)")
-    reproduce.add_argument("--steps", type=_value, help="per run (default: the paper's 1000000)")
-    _add_shared(reproduce)
+    papers = reproduce.add_subparsers(dest="paper", required=True, metavar="PAPER")
+    four_cell = papers.add_parser("four-cell", help="minimax-Q on the four-cell game")
+    four_cell.add_argument("--seeds", metavar="COUNT", help="(default: 32)")
+    four_cell.add_argument("--steps", type=_value, help="per run (default: the paper's 1000000)")
+    _add_device(four_cell)
+    pacman = papers.add_parser("pacman", help="UCB fuzzy Q-learning on Ms. Pac-Man")
+    pacman.add_argument("--seeds", metavar="COUNT", help="(default: 4)")
+    pacman.add_argument("--episodes", help="training games per run (default: 50)")
 
     train = command("train", "train a batch of runs", epilog=SETTINGS_HELP)
     _add_train(train)
+    for writer in (four_cell, pacman, train):
+        writer.add_argument("--out", metavar="DIR", help="(default: a new folder in logs/)")
 
     evaluate = command("evaluate", "play the frozen policies of a run folder")
-    evaluate.add_argument("folder", metavar="DIR")
+    watch = command("watch", "save a clip of a frozen policy at play")
+    for player in (evaluate, watch):
+        player.add_argument("folder", metavar="DIR")
+        player.add_argument("--seed", help="of the episodes (default: 0)")
+        player.add_argument("--env", help="FILE.py:NAME, if the run learned on your own env")
     evaluate.add_argument("--episodes", help="per run (default: 100)")
-    evaluate.add_argument("--seed", help="of the games (default: 0)")
+    evaluate.add_argument(
+        "--controls", metavar="COUNT", help="games for each Ms. Pac-Man control (default: up to 10)"
+    )
     evaluate.add_argument("--json", action="store_true", help="print the runs as JSON")
+    watch.add_argument("--run", metavar="NUMBER", help="(default: 0)")
+    watch.add_argument("--seconds", help="the clip's greatest length (default: 30)")
+    watch.add_argument("--out", metavar="FILE", help="(default: a new GIF in DIR)")
+    for slow in (four_cell, pacman, train, evaluate):
+        slow.add_argument(
+            "--no-progress", dest="progress", action="store_false", help="hide the bar"
+        )
 
     if argv[:1] == ["train"]:
         # Which settings exist depends on the learner, so each unknown flag is taken to be one.

@@ -4,14 +4,21 @@ import json
 import math
 import sys
 from datetime import datetime
+from importlib import import_module
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
+from pydantic import NonNegativeInt
+
+from ..checks import checked
 from ..errors import ConvergenceError, InputError, WorkerError
 from ..solvers import UnsolvedGameError
 from ..solvers.compiling import CompileError
 from .folder import load
-from .playing import evaluate
+from .options import Count
+from .playing import evaluate, summary
+from .scoring import pacman_controls, scores
 from .tables import console, settings_table
 from .training import train
 
@@ -20,17 +27,20 @@ FAILURES = ConvergenceError, WorkerError, UnsolvedGameError, CompileError, OSErr
 
 def run(command: str, arguments: dict[str, Any]) -> int:
     try:
-        {"train": _train, "evaluate": _evaluate, "reproduce": _reproduce}[command](arguments)
+        COMMANDS[command](arguments)
     except (InputError, *FAILURES) as error:
         print(f"tabrl: error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     return 0
 
 
+def _unused(folder: Path, stem: str, suffix: str = "") -> Path:
+    names = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    return next(path for name in names if not (path := folder / f"{name}{suffix}").exists())
+
+
 def _new_folder(name: str) -> Path:
-    stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
-    taken = len(list(Path("logs").glob(f"{stem}*")))
-    return Path("logs", f"{stem}-{taken + 1}" if taken else stem)
+    return _unused(Path("logs"), f"{name}-{datetime.now():%Y%m%d-%H%M%S}")
 
 
 def _print_json(runs: list[dict[str, Any]], **more: Any) -> None:
@@ -51,16 +61,45 @@ def _train(arguments: dict[str, Any]) -> None:
 
 
 def _evaluate(arguments: dict[str, Any]) -> None:
-    as_json = arguments.pop("json", False)
-    runs = evaluate(load(arguments.pop("folder")), **arguments)
+    as_json, result = arguments.pop("json", False), load(arguments.pop("folder"))
+    keywords: dict[str, Any] = {"episodes": 100, "seed": 0, "progress": True} | arguments
+    episodes = checked("episodes", keywords["episodes"], Count)
+    games = checked("controls", keywords.pop("controls", min(episodes, 10)), NonNegativeInt)
+    runs, controls = evaluate(result, **keywords), {}
+    if games and result.config["env"] == "ms-pacman":
+        players = pacman_controls(["random", "hunt"])
+        seed, env = int(keywords["seed"]), result.stepped_env()
+        returns = scores(env, [*players.values()], games, seed, bool(keywords["progress"]))
+        controls = {
+            name: {"episodes": games, **summary(own)}
+            for name, own in zip(players, returns.T, strict=True)
+        }
     if as_json:
-        _print_json(runs)
-    else:
-        console().print(settings_table(runs, ["mean_return", "best_return"]))
+        _print_json(runs, **{"controls": controls} if controls else {})
+        return
+    console().print(settings_table(runs, ["mean_return", "std_return", "best_return"]))
+    for name, control in controls.items():
+        mean, best = control["mean_return"], control["best_return"]
+        console().print(f"Control {name}, {games} games: mean {mean:,.0f}, best {best:,.0f}")
+
+
+def _watch(arguments: dict[str, Any]) -> None:
+    from .clips import clip
+
+    folder = Path(arguments.pop("folder"))
+    out = Path(arguments.pop("out", None) or _unused(folder, "clip", ".gif"))
+    if out.exists():
+        raise InputError(f"{out} exists; choose another file")
+    out.write_bytes(clip(load(folder), **arguments))
+    print(f"Saved {out}")
 
 
 def _reproduce(arguments: dict[str, Any]) -> None:
-    from .papers.four_cell import reproduce
-
     paper = arguments.pop("paper")
-    reproduce(Path(arguments.pop("out", None) or _new_folder(paper)).expanduser(), **arguments)
+    module = import_module(f".papers.{paper.replace('-', '_')}", __package__)
+    module.reproduce(
+        Path(arguments.pop("out", None) or _new_folder(paper)).expanduser(), **arguments
+    )
+
+
+COMMANDS = {"train": _train, "evaluate": _evaluate, "watch": _watch, "reproduce": _reproduce}

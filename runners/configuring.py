@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import torch
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
-from ..checks import checked
+from ..checks import checked, checked_each
 from ..engine.batch import Player, Unit
-from ..envs import make_env
+from ..envs import trainable
 from ..errors import InputError
 from ..games import MarkovGame
 from .experiment import Experiment
@@ -33,8 +33,12 @@ def configure(
     keywords: Mapping[str, Any],
 ) -> Experiment:
     env_options = {k.removeprefix("env."): v for k, v in keywords.items() if k.startswith("env.")}
-    seeds, device = seed_list(seeds), choose_device(device)
-    game = make_env(env, **env_options).to("cpu")
+    seeds, asked, device = seed_list(seeds), device, choose_device(device)
+    made = trainable(env, env_options)
+    game = made if isinstance(made, MarkovGame) else None
+    if not game:
+        _check_alone_on_the_cpu(opponent, options.seat, str(asked))
+        device = torch.device("cpu")
 
     own = LearnerSetup.of(learner, keywords)
     grid = own.apply({k: v for k, v in keywords.items() if not k.startswith(("env.", PREFIX))})
@@ -57,14 +61,14 @@ def configure(
     players: dict[str, Player] = {seat: Player(own.learner, own.per_run(records))}
     if rival:
         players[other] = Player(rival.learner, rival.per_run(records))
-    else:
+    elif game:
         fixed = fixed_opponent(opponent, game, other, records, len(seeds))
         if game.seen_from(other).shape[1] > 1:
             players[other] = fixed
 
     unit, points = _points(options, game)
     config = {
-        "env": env if isinstance(env, str) else "<game>",
+        "env": env if isinstance(env, str) else "<object>",
         **{f"env.{name}": value for name, value in env_options.items()},
         **own.names,
         **_opponent_config(opponent, rival),
@@ -78,10 +82,11 @@ def configure(
         **{keyword: values if len(values) > 1 else values[0] for keyword, values in grid.items()},
         **({"settings": listed} if options.settings else {}),
     }
-    q_curves = tuple(map(game.index, options.q_curves))
+    rows = map(game.index, options.q_curves) if game else options.q_curves
+    q_curves = tuple(checked_each("q_curves", list(rows), NonNegativeInt))
     config["q_curves"] = list(q_curves)
     return Experiment(
-        env=game,
+        env=made,
         seat=seat,
         players=players,
         records=records,
@@ -94,6 +99,13 @@ def configure(
         route=options.route,
         config=config,
     )
+
+
+def _check_alone_on_the_cpu(opponent: Any, seat: str, device: str) -> None:
+    if seat != "row" or not (isinstance(opponent, str) and opponent == "random"):
+        raise InputError("a Gymnasium env has one player, so it takes no opponent or seat")
+    if device not in ("auto", "cpu"):
+        raise InputError(f"a Gymnasium env is stepped on the CPU, not on {device}")
 
 
 def choose_device(name: Any) -> torch.device:
@@ -140,13 +152,13 @@ def _opponent_config(opponent: Any, rival: LearnerSetup | None) -> dict[str, Any
     return names | rival.defaults(numeric=False) | own_numbers
 
 
-def _points(options: Options, game: MarkovGame) -> tuple[Unit, list[int]]:
+def _points(options: Options, game: MarkovGame | None) -> tuple[Unit, list[int]]:
     if options.steps and options.episodes:
         raise InputError("give steps or episodes, not both")
     unit: Unit = "episodes" if options.episodes else "steps"
     total = options.episodes or options.steps or DEFAULT_STEPS
     # Judging a policy costs about as much as ten steps for each cell of the game.
-    count = min(max(total // (100 * prod(game.shape)), 10), 100)
+    count = min(max(total // (100 * prod(game.shape) if game else 1000), 10), 100)
     every = options.eval_every or ceil(total / count)
     if unit == "steps":  # all of a run's envs move together
         total, every = (-(-n // options.num_envs) * options.num_envs for n in (total, every))

@@ -9,12 +9,14 @@ from ..checks import Seat
 from ..engine.batch import Batch, Player, Unit
 from ..engine.match import Match
 from ..engine.routes import Route
+from ..engine.stepped import Stepped
 from ..games import MarkovGame
+from ..stepped_env import SteppedEnv
 
 
 @dataclass(frozen=True)
 class Experiment:
-    env: MarkovGame
+    env: MarkovGame | SteppedEnv
     seat: Seat
     players: dict[str, Player]  # by seat
     records: list[dict[str, Any]]  # each run's seed and numeric settings; seeds vary fastest
@@ -27,6 +29,10 @@ class Experiment:
     route: Route
     config: dict[str, Any]  # keywords of `train` that would run it again
 
+    @property
+    def game(self) -> MarkovGame | None:
+        return self.env if isinstance(self.env, MarkovGame) else None
+
     def part(self, runs: slice) -> Self:
         players = {
             seat: Player(learner, {path: values[runs] for path, values in settings.items()})
@@ -36,4 +42,6 @@ class Experiment:
 
     def batch(self) -> Batch:
         seeds = [record["seed"] for record in self.records]
+        if isinstance(self.env, SteppedEnv):
+            return Stepped(self.env, self.players[self.seat], seeds, self.num_envs, self.unit)
         return Match(self.env.to(self.device), self.players, seeds, self.num_envs, self.unit)

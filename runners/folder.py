@@ -11,9 +11,12 @@ from typing import Any
 import tomli_w
 import torch
 
+from ..engine.learner import Box
 from ..errors import InputError
+from ..fuzzy import Partition
 from ..games import MarkovGame
 from ..games.markov_game import TENSORS
+from ..stepped_env import Spaces
 from .result import Result
 
 FORMAT = 1
@@ -44,6 +47,8 @@ def create(folder: Path, config: Mapping[str, Any], route: str) -> None:
 
 def storable(value: Any) -> Any:
     """Plain data for TOML. An object is recorded only by its type."""
+    if isinstance(value, Partition):
+        return {"shape": value.shape, "sets": value.sets}
     if isinstance(value, Mapping):
         return {str(key): storable(item) for key, item in value.items() if item is not None}
     if hasattr(value, "tolist"):
@@ -56,14 +61,10 @@ def storable(value: Any) -> Any:
 
 
 def save(folder: Path, result: Result) -> None:
-    game = result.game
     contents = {
-        "game": {
-            **{name: getattr(game, name).detach() for name in TENSORS},
-            "states": [_label(state) for state in game.states],
-            "actions": [[_label(action) for action in side] for side in game.actions],
-            "time_limit": game.time_limit,
-        },
+        "game": result.game and _game_fields(result.game),
+        "spaces": result.spaces
+        and [*result.spaces[:-1], result.spaces.box and [*result.spaces.box]],
         "steps": result.steps,
         "seats": [
             {"seat": side.seat, "runs": side.runs, "curves": side.curves, "tables": side.tables}
@@ -78,6 +79,20 @@ def save(folder: Path, result: Result) -> None:
         writer = csv.DictWriter(file, list(result.runs[0]))
         writer.writeheader()
         writer.writerows(result.runs)
+
+
+def _game_fields(game: MarkovGame) -> dict[str, Any]:
+    return {
+        **{name: getattr(game, name).detach() for name in TENSORS},
+        "states": [_label(state) for state in game.states],
+        "actions": [[_label(action) for action in side] for side in game.actions],
+        "time_limit": game.time_limit,
+    }
+
+
+def _spaces(fields: list[Any]) -> Spaces:
+    *counts, box = fields
+    return Spaces._make([*counts, box and Box(*box)])
 
 
 def _label(label: Any) -> int | str:
@@ -101,7 +116,11 @@ def load(folder: str | Path) -> Result:
         raise InputError(f"the run in {folder} has not finished: it has no {RESULT}")
     try:
         contents = torch.load(folder / RESULT, weights_only=True)
-        shared = {"game": MarkovGame(**contents["game"]), "steps": contents["steps"]}
+        shared = {
+            "game": contents["game"] and MarkovGame(**contents["game"]),
+            "spaces": contents["spaces"] and _spaces(contents["spaces"]),
+            "steps": contents["steps"],
+        }
         result, *others = (
             Result(**side, **shared, route=about["route"], config=config)
             for side in contents["seats"]

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ..checks import Seat
+from ..stepped_env import SteppedEnv
 from .experiment import Experiment
 from .opponents import other_seat
 from .reporting import Report
@@ -56,6 +57,7 @@ class Gatherer:
         experiment, curves = self.experiment, self.curves[seat]
         parts = [tables[seat] for tables in self.tables]
         finals = {name: curve[:, -1].tolist() for name, curve in curves.items() if "/" not in name}
+        stepped = experiment.env if isinstance(experiment.env, SteppedEnv) else None
         return Result(
             runs=[
                 record | {name: values[run] for name, values in finals.items()}
@@ -64,8 +66,11 @@ class Gatherer:
             steps=torch.tensor(experiment.points),
             curves=curves,
             tables={name: torch.cat([part[name] for part in parts]) for name in parts[0]},
-            game=experiment.env,
+            game=experiment.game,
             seat=seat,
             route=experiment.route,
             config=experiment.config,
+            spaces=stepped.spaces if stepped else None,
+            env=stepped,
+            learner=experiment.players[seat].learner,
         )

@@ -1,7 +1,8 @@
 """The curves of one learner: cheap snapshots while it trains, judged together afterwards."""
 
+from collections.abc import Sequence
 from itertools import product
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 from torch import Tensor
@@ -12,7 +13,7 @@ from ..games import MarkovGame
 from ..planning import plan
 from ..planning.evaluation import shortfall
 
-Metric = Literal["exploitability", "q_error", "mean_return", "win_rate"]
+Metric = Literal["exploitability", "q_error", "mean_return", "win_rate", "best_return", "untried"]
 Curves = dict[str, Tensor]  # each [runs, points]
 
 
@@ -23,33 +24,36 @@ class Judge:
         self,
         batch: Batch,
         seat: str,
-        game: MarkovGame,
-        gammas: list[float] | None,
+        game: MarkovGame | None,
         metrics: tuple[str, ...] | None,
         q_curves: tuple[int, ...],
     ) -> None:
-        self.batch, self.seat = batch, seat
-        self.game = game.to(batch.layout.device).seen_from(seat)
-        self.q = batch.tensors.get(f"{seat}/q")
-        self.metrics = [
-            name for name in self._applicable(gammas) if metrics is None or name in metrics
-        ]
-        self.q_curves = q_curves if self.q is not None else ()
-        self.gammas = torch.tensor(gammas or [], dtype=torch.float64, device=batch.layout.device)
-        needs_plan = {"exploitability", "q_error"} & {*self.metrics}
-        self.plans = {gamma: plan(self.game, gamma) for gamma in {*(gammas or ())} if needs_plan}
+        self.batch, self.seat, device = batch, seat, batch.layout.device
+        self.game = game and game.to(device).seen_from(seat)
+        self.q, self.visits = (batch.tensors.get(f"{seat}/{name}") for name in ("q", "visits"))
         self.totals = batch.tally(seat)
+        gammas = batch.players[seat].settings.get("gamma", [])
+        self.gammas = torch.tensor(gammas, dtype=torch.float64, device=device)
+        self.metrics = [name for name in self._applicable() if metrics is None or name in metrics]
+        self.q_curves = q_curves if self.q is not None else ()
+        self.plans = {}
+        if self.game and {"exploitability", "q_error"} & {*self.metrics}:
+            self.plans = {gamma: plan(self.game, gamma) for gamma in {*gammas}}
         self.pending: list[dict[str, Tensor]] = []
 
-    def _applicable(self, gammas: list[float] | None) -> list[str]:
-        states, actions, others = self.game.shape
-        shape = None if self.q is None else self.q.shape[1:]
-        comparable = shape == self.game.shape or (others == 1 and shape == (states, actions))
+    def _applicable(self) -> list[str]:
+        layout = self.batch.layouts[self.seat]
+        pairs = layout.actions * layout.other_actions
+        planned = self.game and len(self.gammas)
         applies = {
-            "exploitability": gammas,
-            "q_error": gammas and comparable,
+            "exploitability": planned,
+            "q_error": planned
+            and self.q is not None
+            and self.q[0].numel() == layout.states * pairs,
             "mean_return": True,
-            "win_rate": others > 1,
+            "best_return": "best" in self.totals,
+            "win_rate": layout.other_actions > 1,
+            "untried": self.visits is not None,
         }
         return [name for name, holds in applies.items() if holds]
 
@@ -57,6 +61,11 @@ class Judge:
         totals, before = self.batch.tally(self.seat), self.totals
         self.totals = totals
         now = {name: (totals[name] - before[name]).double() for name in totals}
+        if "best" in totals:
+            now["best_return"] = totals["best"].nan_to_num(neginf=torch.nan)
+        if self.visits is not None:  # among the rows that were reached
+            untried = (self.visits == 0) & self.visits.any(-1, keepdim=True)
+            now["untried"] = untried.flatten(1).sum(1).double()
         if "exploitability" in self.metrics:
             now["policy"] = self.batch.tabular_policy(self.seat)
         if self.q is not None and "q_error" in self.metrics:
@@ -71,7 +80,7 @@ class Judge:
             name: torch.stack([now[name] for now in self.pending], 1) for name in self.pending[0]
         }
         self.pending = []
-        curves = {name: torch.empty_like(seen["episodes"]) for name in self.metrics}
+        curves = {name: seen.get(name, seen["episodes"].clone()) for name in self.metrics}
         for gamma, best in self.plans.items():
             runs = self.gammas == gamma
             if "exploitability" in curves:
@@ -85,11 +94,12 @@ class Judge:
             curves["win_rate"] = seen["wins"] / (seen["wins"] + seen["losses"])
         for place, state in enumerate(self.q_curves):
             cells = seen["watched"][:, :, place]
-            names = q_curve_names(self.game, state, joint=cells.ndim == 4)
+            names = q_curve_names(self.game, state, cells.shape[2:])
             curves |= dict(zip(names, cells.flatten(2).unbind(-1), strict=True))
         return {name: curve.cpu() for name, curve in curves.items()}
 
     def _exploitability(self, policies: Tensor, gamma: float) -> Tensor:
+        assert self.game
         try:
             return shortfall(self.game, self.plans[gamma].value, policies, gamma)
         except ConvergenceError:  # undiscounted, some policy loses without end
@@ -98,6 +108,7 @@ class Judge:
             return torch.stack([self._exploitability(policy, gamma) for policy in policies])
 
 
-def q_curve_names(game: MarkovGame, state: int, joint: bool) -> list[str]:
-    moves: Any = product(*game.actions[: 2 if joint else 1])
-    return [f"q/{game.states[state]}/{','.join(map(str, move))}" for move in moves]
+def q_curve_names(game: MarkovGame | None, row: int, shape: Sequence[int]) -> list[str]:
+    """For a row of Q with this shape, by the game's labels or else by numbers."""
+    moves = product(*(game.actions[: len(shape)] if game else map(range, shape)))
+    return [f"q/{game.states[row] if game else row}/{','.join(map(str, move))}" for move in moves]

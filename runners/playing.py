@@ -7,38 +7,55 @@ import torch
 from torch import Tensor
 
 from ..checks import checked
-from ..engine.batch import LONGEST_EPISODE
+from ..engine.batch import LONGEST_EPISODE, endless_episode
 from ..engine.streams import Stream, choose, keys
 from ..errors import ConvergenceError, InputError
+from ..games import MarkovGame
 from ..games.sampling import Sampler
 from ..planning import outcome_rates
 from .options import Count
 from .result import Result
+from .scoring import runs_of, scores
 from .sweep import Seed
 
 MAX_EPISODES = 20_000_000  # over all runs
 
 
-def evaluate(result: Result, episodes: int = 100, seed: int = 0) -> list[dict[str, Any]]:
+def evaluate(
+    result: Result, episodes: int = 100, seed: int = 0, env: Any = None, progress: bool = False
+) -> list[dict[str, Any]]:
     """For each run, its seed and settings, and the undiscounted returns of its policy.
 
-    The opponent is the one that it trained against, as it was at the end.
+    The opponent is the one that it trained against, as it was at the end. A run that was loaded
+    from a folder, and that learned on a user's own Gymnasium env, needs that `env` again.
     """
     episodes, seed = checked("episodes", episodes, Count), checked("seed", seed, Seed)
     if episodes * len(result.runs) > MAX_EPISODES:
         raise InputError(f"all the runs together may play at most {MAX_EPISODES:,} episodes")
-    returns = _game_returns(result, episodes, seed)
-    summary = zip(returns.mean(0), returns.std(0, correction=0), returns.amax(0), strict=True)
+    if result.game and env is not None:
+        raise InputError("this run holds its own game, so it takes no env")
+    if result.game:
+        returns = _game_returns(result.game, result, episodes, seed)
+    else:
+        stepped = result.stepped_env(env)
+        returns = scores(stepped, runs_of(result, stepped), episodes, seed, progress)
     return [
-        {key: value for key, value in run.items() if key not in result.curves}
-        | {"mean_return": float(mean), "std_return": float(deviation), "best_return": float(best)}
-        for run, (mean, deviation, best) in zip(result.runs, summary, strict=True)
+        {key: value for key, value in run.items() if key not in result.curves} | summary(own)
+        for run, own in zip(result.runs, returns.T, strict=True)
     ]
 
 
-def _game_returns(result: Result, episodes: int, seed: int) -> Tensor:
+def summary(returns: Tensor) -> dict[str, float]:
+    return {
+        "mean_return": float(returns.mean()),
+        "std_return": float(returns.std(correction=0)),
+        "best_return": float(returns.max()),
+    }
+
+
+def _game_returns(game: MarkovGame, result: Result, episodes: int, seed: int) -> Tensor:
     """`[episodes, runs]`. Runs share their random numbers, which sharpens comparisons."""
-    game, own = result.game.seen_from(result.seat), result.policy
+    game, own = game.seen_from(result.seat), result.policy
     other = result.opponent.policy if result.opponent else torch.ones_like(own[..., :1])
     if not game.time_limit:
         endless = outcome_rates(game, own, other).unfinished > 1e-6
@@ -54,7 +71,7 @@ def _game_returns(result: Result, episodes: int, seed: int) -> Tensor:
         if not playing.any() or move == game.time_limit:
             break
         if move == LONGEST_EPISODE:
-            raise ConvergenceError(f"an episode has not ended in {LONGEST_EPISODE:,} moves")
+            raise endless_episode()
         stream = Stream(key, torch.tensor(move))
         a = choose(own[run, state].movedim(-1, 0), stream.uniform("own"))
         b = choose(other[run, state].movedim(-1, 0), stream.uniform("other"))

@@ -1,12 +1,14 @@
 """Running a batch from start to end, as a stream of reports."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from ..engine.batch import Batch
 from ..engine.routes import stepper
 from ..learners.frozen import Frozen
 from .experiment import Experiment
@@ -26,13 +28,17 @@ class Report(NamedTuple):
 
 @torch.no_grad()
 def reports(experiment: Experiment) -> Iterator[Report]:
-    batch = experiment.batch()
+    with closing(experiment.batch()) as batch:
+        yield from _reports(experiment, batch)
+
+
+def _reports(experiment: Experiment, batch: Batch) -> Iterator[Report]:
     repeat = stepper(batch, experiment.route)
-    judges: dict[str, Judge] = {}
-    for seat, (learner, settings) in experiment.players.items():
-        if not isinstance(learner, Frozen):
-            watched: Any = experiment.metrics, experiment.q_curves
-            judges[seat] = Judge(batch, seat, experiment.env, settings.get("gamma"), *watched)
+    judges = {
+        seat: Judge(batch, seat, experiment.game, experiment.metrics, experiment.q_curves)
+        for seat, (learner, _) in experiment.players.items()
+        if not isinstance(learner, Frozen)
+    }
 
     end, clock = experiment.points[-1], batch.tensors["clock"]
     entries = sum(tensor.numel() for name, tensor in batch.tensors.items() if name.endswith("/q"))
@@ -49,7 +55,7 @@ def reports(experiment: Experiment) -> Iterator[Report]:
         moves, pending = int(clock.sum()), pending + 1
         curves = {}
         due = moves - judged_at >= PENDING_MOVES or pending * entries >= PENDING_ENTRIES
-        if due or point == end or experiment.route == "eager":
+        if due or point == end or experiment.route == "eager" or not experiment.game:
             curves = {seat: judge.curves() for seat, judge in judges.items()}
             judged_at, pending = moves, 0
         yield Report(point, curves, {})

@@ -6,23 +6,32 @@ import psutil
 import torch
 from joblib import cpu_count
 
-from ..engine.batch import Batch
+from ..engine.batch import TYPICAL_EPISODE, Batch
 from ..errors import InputError
 from .experiment import Experiment
 
 # Tables are copied when they are judged and returned.
 COPIES = 4
+ENV_BYTES = 1_000_000  # a guess at one stepped env
 # A worker takes seconds to start, and a call has a fixed cost that a small batch does not repay.
 MOVES_PER_WORKER = 100_000_000
 RUNS_PER_WORKER = 128
+STEPPED_MOVES_PER_WORKER = 2000
+
+
+def check_q_curves(experiment: Experiment, one_run: Batch) -> None:
+    q = one_run.tensors.get(f"{experiment.seat}/q")
+    if experiment.q_curves and (q is None or max(experiment.q_curves) >= q.shape[1]):
+        raise InputError(f"q_curves names row {max(experiment.q_curves)}, which Q does not have")
 
 
 def check_memory(experiment: Experiment, one_run: Batch) -> None:
     """Refuse an experiment that cannot fit, before any of its tables is made."""
     runs = len(experiment.records)
     per_run = sum(m.data.nbytes for m in one_run.memory.values() if m.batch_axis is not None)
-    _, rows, cols = experiment.env.shape
+    rows, cols = one_run.layout.actions, one_run.layout.other_actions
     curves = len(experiment.players) * (4 + len(experiment.q_curves) * rows * cols)
+    per_run += 0 if experiment.game else ENV_BYTES * experiment.num_envs // COPIES
     needs = {"cpu": runs * (COPIES * per_run + 16 * curves * len(experiment.points))}
     free = {"cpu": psutil.virtual_memory().available}
     if experiment.device.type == "cuda":
@@ -40,8 +49,11 @@ def shares(experiment: Experiment, workers: int | str) -> list[slice]:
     """The runs of each worker process."""
     runs = len(experiment.records)
     if isinstance(workers, str):
-        moves = runs * experiment.points[-1]
+        moves = (
+            runs * experiment.points[-1] * (1 if experiment.unit == "steps" else TYPICAL_EPISODE)
+        )
         worthwhile = min(runs // RUNS_PER_WORKER, moves // MOVES_PER_WORKER)
+        worthwhile = worthwhile if experiment.game else moves // STEPPED_MOVES_PER_WORKER
         workers = min(cpu_count(), worthwhile) if experiment.device.type == "cpu" else 1
     workers = max(1, min(workers, runs))
     return [slice(*ends) for ends in pairwise(runs * n // workers for n in range(workers + 1))]

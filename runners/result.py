@@ -7,7 +7,13 @@ import torch
 from torch import Tensor
 
 from ..checks import Seat
+from ..engine.learner import Learner
+from ..envs import trainable
+from ..errors import InputError
 from ..games import MarkovGame
+from ..naming import is_file_reference
+from ..stepped_env import Spaces, SteppedEnv
+from .greedy import Greedy, rebuilt_learner
 
 
 @dataclass(eq=False)
@@ -18,11 +24,16 @@ class Result:
     steps: Tensor = field(repr=False)  # [points]; it counts episodes if `episodes=` was given
     curves: dict[str, Tensor] = field(repr=False)  # each [runs, points]
     tables: dict[str, Tensor] = field(repr=False)  # all that the learner stored
-    game: MarkovGame = field(repr=False)
+    game: MarkovGame | None = field(repr=False)
     seat: Seat
     route: str
     config: dict[str, Any]
     opponent: "Result | None" = field(default=None, repr=False)
+    spaces: Spaces | None = field(default=None, repr=False)  # of a stepped env, in place of a game
+    # These two may hold users' code, so they are not saved.
+    env: SteppedEnv | None = field(default=None, repr=False)
+    learner: Learner | None = field(default=None, repr=False)
+    _policies: dict[int, Greedy] = field(default_factory=dict, repr=False, init=False)
 
     @property
     def q(self) -> Tensor:
@@ -36,7 +47,41 @@ class Result:
         """`[runs, S, own actions]`, leaving out exploration."""
         return self.tables["policy"]
 
-    def act(self, observation: Any, run: int = 0, generator: torch.Generator | None = None) -> int:
-        """An action drawn from one run's policy, for a state's number or label."""
-        probabilities = self.policy[run, self.game.index(observation)]
-        return int(torch.multinomial(probabilities, 1, generator=generator))
+    def act(
+        self,
+        observation: Any,
+        run: int = 0,
+        generator: torch.Generator | None = None,
+        action_mask: Any = None,
+    ) -> int:
+        """An action drawn from one run's policy. A game's state may be a number or a label."""
+        if self.game:
+            weights, first = self.policy[run, self.game.index(observation)], 0
+        else:
+            assert self.spaces
+            if run not in self._policies:
+                self._policies[run] = Greedy(self.spaces, *self.greedy_parts(run))
+            legal = [1] * self.spaces.actions if action_mask is None else action_mask
+            chances = self._policies[run].probabilities([self.spaces.state(observation)], [legal])
+            weights, first = torch.from_numpy(chances[0]), self.spaces.first_action
+        return first + int(torch.multinomial(weights, 1, generator=generator))
+
+    def greedy_parts(self, run: int) -> tuple[Learner, dict[str, Any], dict[str, Tensor]]:
+        """All that a `Greedy` player needs of one run."""
+        tables = {name: table[run].clone() for name, table in self.tables.items()}
+        return self.learner or rebuilt_learner(self.config), self.runs[run], tables
+
+    def stepped_env(self, env: Any = None, **more: Any) -> SteppedEnv:
+        """The env that it learned on, or `env` in its place, made with `more` options."""
+        if env is None and self.env and not more:
+            return self.env
+        saved = self.config["env"]
+        if env is None and (is_file_reference(saved) or saved.startswith("<")):
+            raise InputError(f"this run learned on your own env ({saved}); pass it again as env")
+        options = {
+            k.removeprefix("env."): x for k, x in self.config.items() if k.startswith("env.")
+        }
+        made = trainable(saved if env is None else env, options | more)
+        if not isinstance(made, SteppedEnv) or made.spaces != self.spaces:
+            raise InputError("the env's observations or actions differ from those of the run")
+        return made

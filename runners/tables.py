@@ -38,6 +38,7 @@ def plus_minus(samples: Tensor, style: str = ".4g") -> str:
     """The mean over seeds, and half the width of its 95% interval."""
     mean, low, _ = map(float, mean_interval(samples.double()))
     spread = mean - low
+    style = ",.0f" if style == ".4g" and abs(mean) >= 1000 else style
     if not spread >= 0:
         return f"{mean:{style}}"
     return f"{mean:{style}} ± {spread:{'.2g' if style.endswith('g') else style}}"
@@ -47,7 +48,7 @@ def settings_table(runs: list[dict[str, Any]], metrics: list[str]) -> Table:
     """A row for each setting, with those of `metrics` that the runs have."""
     metrics = [name for name in metrics if name in runs[0]]
     seeds = seeds_per_setting(runs)
-    names = setting_names(runs, ignore={*metrics, "std_return"})
+    names = setting_names(runs, ignore=metrics)
     more = len(names) - MAX_ROWS
     title = f"Mean ± 95% interval over {seeds} seeds" if seeds > 1 else "One seed"
     table = new_table(

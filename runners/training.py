@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,10 @@ from .configuring import configure
 from .experiment import Experiment
 from .gathering import Gatherer
 from .options import Options
+from .presets import with_preset
 from .progress import progress_bar
 from .reporting import reports
-from .resources import check_memory, shares
+from .resources import check_memory, check_q_curves, shares
 from .result import Result
 from .workers import side_by_side
 
@@ -27,6 +28,7 @@ def train(
     env: Any,
     learner: Any = "minimax-q",
     *,
+    preset: str | None = None,
     opponent: Any = "random",
     seat: Seat = "row",
     steps: int | None = None,
@@ -50,8 +52,10 @@ def train(
     a dot, those of the env and of a learning opponent. A list of numbers is swept. Nothing is
     written without `out`. docs/training.md describes each keyword.
     """
-    arguments = locals()
-    options = checked("", {name: arguments[name] for name in Options.model_fields}, Options)
+    given = {name: value for name, value in locals().items() if name in Options.model_fields}
+    if preset is not None:
+        given, keywords = with_preset(preset, given, keywords)
+    options = checked("", given, Options)
     experiment = configure(env, learner, opponent, seeds, device, options, keywords)
     path = None if out is None else Path(out).expanduser()
     if path:
@@ -60,7 +64,8 @@ def train(
     bar = progress_bar(progress)
     task = bar.add_task("Compiling, once", total=None)
     with ExitStack() as stack:
-        experiment = _routed(experiment, on_compile=lambda: stack.enter_context(bar))
+        show_bar = cache(lambda: stack.enter_context(bar))  # not before the input has passed
+        experiment = _routed(experiment, on_compile=show_bar)
         board = None
         if path:
             from .board import Board  # TensorBoard takes a while to import
@@ -70,10 +75,10 @@ def train(
 
         parts = shares(experiment, options.workers)
         gatherer = Gatherer(experiment, parts)
-        description = f"Training {len(experiment.records):,} runs ({experiment.route})"
+        description = f"Training a batch of {len(experiment.records):,} ({experiment.route})"
         bar.update(task, description=description, total=experiment.points[-1] * len(parts))
         jobs = [partial(reports, experiment.part(runs)) for runs in parts]
-        stack.enter_context(bar)
+        show_bar()
         for share, report in stack.enter_context(closing(side_by_side(jobs))):
             gatherer.add(share, report)
             bar.update(task, completed=sum(gatherer.reached))
@@ -83,6 +88,10 @@ def train(
     result = gatherer.result()
     if path:
         folder.save(path, result)
+    if board and not experiment.game:
+        from .pictures import log_pictures
+
+        log_pictures(board, result)
     return result
 
 
@@ -90,6 +99,7 @@ def train(
 def _routed(experiment: Experiment, on_compile: Callable[[], object]) -> Experiment:
     """The experiment with its route settled, from a trial of one run."""
     one_run = experiment.part(slice(1)).batch()
+    check_q_curves(experiment, one_run)
     check_memory(experiment, one_run)
     calls = one_run.expected_calls(experiment.points[-1])
     route = choose_route(one_run, experiment.route, calls, len(experiment.records), on_compile)

@@ -27,6 +27,7 @@ OPTIONS = {
     "cpp.enable_tiling_heuristics": False,  # the heuristics leave loops with gathers scalar
     "unroll_reductions_threshold": 17,  # so that sums over actions vectorise over the batch
     "cpp.threads": 1,
+    "aot_inductor.enable_line_tables": False,  # they cost the C++ compiler time and memory
     "aot_inductor.precompile_headers": False,  # they cost more than a few builds gain
 }
 # The batch size that code is generated for. It is fixed, so that all batches get the same code.
@@ -90,7 +91,8 @@ class Kernel:
                 self._build()
                 loader = self._open()
         except Exception as error:
-            raise CompileError(str(error).strip().partition("\n")[0]) from error
+            first_line = str(error).strip().partition("\n")[0]
+            raise CompileError(f"{type(error).__name__}: {first_line}") from error
         if self.device.type == "cpu" and self.batch > BLOCK:
             return partial(self._repeat_in_blocks, loader.run)
         return partial(repeat, partial(loader.run, list(self.tensors.values())))

@@ -21,6 +21,7 @@ def unknown_name(
 ) -> InputError:
     """`also` holds names of another kind that the user may have meant."""
     known = sorted(known)
-    close = get_close_matches(name.lower(), {*known, *also} - {name}, n=1, cutoff=0.7)
+    spelled = {other.lower(): other for other in {*known, *also} - {name}}
+    close = [spelled[match] for match in get_close_matches(name.lower(), spelled, 1, 0.7)]
     hint = f"did you mean {close[0]!r}?" if close else f"choose from: {', '.join(known) or 'none'}"
     return InputError(f"unknown {kind} {name!r}; {hint}")

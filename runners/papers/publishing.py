@@ -1,7 +1,7 @@
 """Showing a reproduction's tables and figures: on the terminal, as files, and in TensorBoard."""
 
 from collections.abc import Mapping, Sequence
-from io import BytesIO, StringIO
+from io import StringIO
 from pathlib import Path
 from textwrap import indent
 
@@ -11,6 +11,7 @@ from rich.table import Table
 from torch import Tensor
 
 from ..board import EventFile
+from ..pictures import png
 from ..statistics import mean_interval
 from ..tables import console
 
@@ -36,9 +37,8 @@ def publish(out: Path, tables: Sequence[Table], figures: Mapping[str, Figure]) -
     events.text("tables", indent(text, "    "))
     (out / FIGURES).mkdir(exist_ok=True)
     for name, figure in figures.items():
-        picture = BytesIO()
-        figure.savefig(picture, format="png", dpi=130)
-        (out / FIGURES / f"{name}.png").write_bytes(picture.getvalue())
-        events.image(f"figures/{name}", picture.getvalue())
+        picture = png(figure)
+        (out / FIGURES / f"{name}.png").write_bytes(picture)
+        events.image(f"figures/{name}", picture)
     where = f"Tables and figures are in {out}. To see the curves: tensorboard --logdir {out}"
     console().print(where, soft_wrap=True)

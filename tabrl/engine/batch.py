@@ -18,7 +18,13 @@ from .streams import Stream, keys
 Unit = Literal["steps", "episodes"]
 
 LONGEST_EPISODE = 1_000_000  # moves, after which a count of episodes is given up
-TYPICAL_EPISODE = 100
+TYPICAL_EPISODE = 500  # a guess, for telling whether a job is long
+
+
+def endless_episode() -> ConvergenceError:
+    return ConvergenceError(
+        f"an episode has not ended in {LONGEST_EPISODE:,} moves; give the env a time limit"
+    )
 
 
 class Player(NamedTuple):
@@ -39,13 +45,17 @@ class Batch(ABC):
     def __init__(
         self, players: dict[str, Player], layouts: dict[str, Layout], seeds: list[int], unit: Unit
     ) -> None:
-        self.players, self.layouts, self.unit = players, layouts, unit
+        self.layouts, self.unit = layouts, unit
+        self.players = {
+            seat: Player(learner.fitted(layouts[seat]), settings)
+            for seat, (learner, settings) in players.items()
+        }
         self.layout = layout = next(iter(layouts.values()))
         self.memory: dict[str, Memory] = {
             "key": Register(keys(torch.tensor(seeds, device=layout.device))),
             "clock": layout.register(dtype=torch.int64),
         }
-        for seat, (learner, settings) in players.items():
+        for seat, (learner, settings) in self.players.items():
             values = torch.tensor([*settings.values()], dtype=torch.float64, device=layout.device)
             if settings:
                 self.memory[f"{seat}/settings"] = Register(values)
@@ -67,6 +77,9 @@ class Batch(ABC):
     @abstractmethod
     def tally(self, seat: str) -> dict[str, Tensor]:
         """Each run's totals so far, from one seat's side: "episodes", "returns" and others."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release what the envs hold."""
 
     def expected_calls(self, goal: int) -> int:
         return goal * (1 if self.unit == "steps" else TYPICAL_EPISODE) // self.layout.envs
@@ -92,12 +105,12 @@ class Batch(ABC):
         layout = replace(self.layouts[seat], runs=clock.shape[0])
         return Seated(learner, Context(layout, own, clock, stream, seat))
 
-    def _between_steps(self, seat: str) -> Seated:
+    def between_steps(self, seat: str) -> Seated:
         return self.seat(seat, self.memory, self.stream(self.tensors))
 
     def policy(self, seat: str, observation: Observation) -> Tensor:
         """`[runs, observations, actions]`, for observations laid out as `[..., count, runs]`."""
-        learner, context = self._between_steps(seat)
+        learner, context = self.between_steps(seat)
         return learner.policy(context, observation).permute(2, 1, 0).contiguous()
 
     def tabular_policy(self, seat: str) -> Tensor:
@@ -108,14 +121,14 @@ class Batch(ABC):
 
     def tables(self, seat: str) -> dict[str, Tensor]:
         """A player's tables and its policy, on the CPU, with the runs first."""
-        memory = self._between_steps(seat).context.memory
+        memory = self.between_steps(seat).context.memory
         tables = {name: table.data for name, table in memory.items() if table.batch_axis == 0}
         tables["policy"] = self.tabular_policy(seat)
         return {name: table.cpu() for name, table in tables.items()}
 
     def check(self) -> None:
         for seat in self.players:
-            learner, context = self._between_steps(seat)
+            learner, context = self.between_steps(seat)
             learner.check(context)
             # A sum is finite only if every entry is, and needs no copy of the table.
             if "q" in context.memory and not context["q"].data.sum().isfinite():

@@ -6,7 +6,7 @@ numeric setting of a learner or part is a `[runs]` tensor.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -32,6 +32,15 @@ class Transition(NamedTuple):
     truncated: Tensor  # a time limit, which still bootstraps
 
 
+class Box(NamedTuple):
+    """Continuous observations: their bounds, and the env's own peaks and names if it has any."""
+
+    low: list[float]
+    high: list[float]
+    peaks: list[list[float]]
+    names: list[str]
+
+
 @dataclass(frozen=True)
 class Layout:
     """The sizes of a problem, and makers of memory that fits them."""
@@ -42,6 +51,7 @@ class Layout:
     envs: int
     runs: int
     device: torch.device
+    box: Box | None = None  # in place of states
 
     def table(
         self, *shape: int, fill: Tensor | float = 0, dtype: torch.dtype = torch.float64
@@ -85,6 +95,10 @@ class Learner(ABC):
     def compiles(self) -> bool:
         """False if a step calls code outside torch, which then runs eagerly without a warning."""
         return True
+
+    def fitted(self, layout: Layout) -> Self:
+        """A copy with whatever depends on the problem alone, prepared once. It may raise."""
+        return self
 
     @abstractmethod
     def init(self, layout: Layout) -> dict[str, Memory]:

@@ -6,11 +6,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..errors import ConvergenceError, InputError
+from ..errors import InputError
 from ..games import MarkovGame
 from ..games.sampling import Sampler
 from ..solvers.compiling import Tensors
-from .batch import LONGEST_EPISODE, Batch, Player, Unit
+from .batch import LONGEST_EPISODE, Batch, Player, Unit, endless_episode
 from .learner import Layout, Observation, Transition
 from .memory import Register, SharedTable
 from .streams import Stream
@@ -101,10 +101,7 @@ class Match(Batch):
             stuck = (before < goal) & (self._progress(tensors) == before)
             idle = idle + calls if stuck.any() else 0
             if idle > LONGEST_EPISODE:
-                raise ConvergenceError(
-                    f"an episode has not ended in {LONGEST_EPISODE:,} moves; give steps in place "
-                    "of episodes"
-                )
+                raise endless_episode()
 
     def tally(self, seat: str) -> dict[str, Tensor]:
         episodes, wins, losses, returns = (self.memory[name].data.sum(0) for name in TALLIES)

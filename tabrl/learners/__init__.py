@@ -3,7 +3,8 @@
 from ..engine.learner import Context, Layout, Learner, Observation, Transition
 from .backups import Max
 from .encoders import Identity
-from .explorers import EpsilonGreedy
+from .explorers import UCBQ, EpsilonGreedy
+from .fuzzy_encoder import Fuzzy
 from .minimax import Minimax
 from .parts import (
     Backup,
@@ -20,11 +21,13 @@ from .parts import (
 )
 from .schedules import ByVisits, Constant, Decay
 from .td import TD
-from .updates import OneCell
+from .updates import Blended, OneCell
 
 __all__ = [
     "TD",
+    "UCBQ",
     "Backup",
+    "Blended",
     "ByVisits",
     "Changes",
     "Constant",
@@ -33,6 +36,7 @@ __all__ = [
     "Encoder",
     "EpsilonGreedy",
     "Explorer",
+    "Fuzzy",
     "Identity",
     "Layout",
     "Learner",

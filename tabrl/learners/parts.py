@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 import torch
 from pydantic import Field
@@ -18,18 +18,28 @@ StepSize = Annotated[Numeric, Field(gt=0, le=1)]
 
 
 class Rows(NamedTuple):
-    """The rows of a table that an observation touches. Both are `[touched, envs, runs]`."""
+    """The distinct rows of a table that an observation touches, each `[touched, envs, runs]`."""
 
     index: Tensor  # type: ignore[assignment]
-    weight: Tensor
+    weight: Tensor  # in reading the table; they sum to 1
+    strength: Tensor  # in learning
+
+    def strongest(self) -> Tensor:
+        """`[envs, runs]`: the row of the largest weight, and of several the last."""
+        return torch.where(self.weight == self.weight.amax(0), self.index, 0).amax(0)
 
 
 class Changes(NamedTuple):
-    """Cells of Q to move by `alpha * weight * error`. Tensors are `[changes, envs, runs]`."""
+    """Cells of Q to move by `(alpha * weight + fixed_step) * error`.
+
+    Tensors are `[changes, envs, runs]`.
+    """
 
     cell: tuple[Tensor, ...]  # the row and the action, then the other's action if Q is joint
     error: Tensor
     weight: Tensor
+    fixed_step: Tensor | None = None
+    distinct: bool = False  # a promise that one env's cells never repeat, which saves a search
 
 
 @dataclass(frozen=True)
@@ -104,6 +114,10 @@ class Part:
     @property
     def compiles(self) -> bool:
         return True
+
+    def fitted(self, layout: Layout) -> Self:
+        """A copy with whatever depends on the problem alone, prepared once. It may raise."""
+        return self
 
     def init(self, sizes: Sizes) -> dict[str, Memory]:
         """The part's own memory."""

@@ -44,6 +44,4 @@ class ByVisits(Schedule):
         return self.alpha * (context["updates"][changes.cell] + 1).double() ** -self.power
 
     def observe(self, view: View, transition: Transition, changes: Changes) -> None:
-        view.context["updates"][changes.cell] += cell_total(
-            changes.cell, (changes.weight > 0).long()
-        )
+        view.context["updates"][changes.cell] += cell_total(changes, (changes.weight > 0).long())

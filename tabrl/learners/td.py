@@ -1,13 +1,15 @@
 """The one temporal-difference update, which every built-in learner shares."""
 
 from dataclasses import dataclass, field
+from typing import Annotated, Self
 
 import torch
+from pydantic import Field
 from torch import Tensor
 
 from ..engine.learner import Context, Layout, Learner, Observation, Transition
 from ..engine.memory import Memory
-from ..engine.settings import Numeric
+from ..engine.settings import Numeric, with_values
 from ..engine.streams import choose
 from .backups import Max
 from .collisions import merged_change
@@ -41,6 +43,10 @@ class TD(Learner):
     def compiles(self) -> bool:
         return all(part.compiles for part in self.parts)
 
+    def fitted(self, layout: Layout) -> Self:
+        parts = {name: part for name, part in vars(self).items() if isinstance(part, Part)}
+        return with_values(self, {name: part.fitted(layout) for name, part in parts.items()})
+
     def init(self, layout: Layout) -> dict[str, Memory]:
         rows, touched = self.encoder.size(layout)
         shape = (rows, layout.actions, layout.other_actions)[: 3 if self.backup.joint else 2]
@@ -68,10 +74,22 @@ class TD(Learner):
         target = td_target(transition.reward, discount, self.backup.value(after))
         changes = self.update_rule.changes(before, transition, target)
         step = self.schedule.step_size(context, changes) * changes.weight
-        context["q"][changes.cell] += merged_change(changes.cell, step, changes.error)
+        if changes.fixed_step is not None:
+            step = (step + changes.fixed_step).clamp_max(1)
+        context["q"][changes.cell] += merged_change(changes, step)
         for part in self.parts:
             part.observe(before, transition, changes)
 
     def check(self, context: Context) -> None:
         for part in self.parts:
             part.check(context)
+
+
+@dataclass
+class ScaledTD(TD):
+    """Learns from rewards times `reward_scale`, which sets their size beside Q's start and UCB."""
+
+    reward_scale: Annotated[Numeric, Field(gt=0)] = 1.0
+
+    def update(self, context: Context, transition: Transition) -> None:
+        super().update(context, transition._replace(reward=self.reward_scale * transition.reward))

@@ -1,5 +1,5 @@
 """Ms. Pac-Man seen from the screen: distances as observations, macros as actions. No torch."""
 
-from tabrl.pacman.env import HUNTER, MsPacman
+from .env import HUNTER, MsPacman
 
 __all__ = ["HUNTER", "MsPacman"]

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tabrl.pacman.ghosts import Ghost, Kind
-from tabrl.pacman.maze import CELL_HEIGHT, DOOR, NO_CELL, Maze, in_house
-from tabrl.pacman.perception import Scene
-from tabrl.pacman.routes import HORIZON, MOVES, Routes, routes_by_start
-from tabrl.pacman.screen import GHOSTS
+from .ghosts import Ghost, Kind
+from .maze import CELL_HEIGHT, DOOR, NO_CELL, Maze, in_house
+from .perception import Scene
+from .routes import HORIZON, MOVES, Routes, routes_by_start
+from .screen import GHOSTS
 
 FRAMES_PER_MOVE = 6.5
 

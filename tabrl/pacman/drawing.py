@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from tabrl.pacman.ghosts import Kind
-from tabrl.pacman.inputs import FAR
-from tabrl.pacman.maze import CELL_WIDTH
-from tabrl.pacman.perception import Scene
-from tabrl.pacman.screen import Point
+from .ghosts import Kind
+from .inputs import FAR
+from .maze import CELL_WIDTH
+from .perception import Scene
+from .screen import Point
 
 Colour = tuple[int, int, int]
 

@@ -3,7 +3,7 @@
 import numpy as np
 from ale_py import Action, ALEInterface, LoggerMode, roms
 
-from tabrl.pacman.screen import Direction, Frames
+from .screen import Direction, Frames
 
 STICKINESS = 0.25
 FRAME_CAP = 108_000

@@ -8,13 +8,14 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from tabrl.pacman.drawing import draw
-from tabrl.pacman.emulator import Emulator
-from tabrl.pacman.inputs import FAR, INPUTS
-from tabrl.pacman.macros import MACROS, Navigator, is_available
-from tabrl.pacman.perception import Scene
-from tabrl.pacman.screen import Direction
-from tabrl.pacman.steering import steer
+from ..errors import InputError
+from .drawing import draw
+from .emulator import Emulator
+from .inputs import FAR, INPUTS
+from .macros import MACROS, Navigator, is_available
+from .perception import Scene
+from .screen import Direction
+from .steering import steer
 
 Observation = NDArray[np.float32]
 Picture = NDArray[np.uint8]
@@ -31,7 +32,7 @@ HUNTER: dict[str, Any] = {
 """The options for high scores; the defaults are the paper's."""
 
 
-class MsPacman(gymnasium.Env[Observation, np.int64]):
+class MsPacman(gymnasium.Env[Observation, np.int64], gymnasium.utils.EzPickle):
     """Whole games of Ms. Pac-Man, with distances as observations and macros as actions.
 
     Args:
@@ -58,20 +59,23 @@ class MsPacman(gymnasium.Env[Observation, np.int64]):
         mask_unavailable: bool = False,
         render_mode: str | None = None,
     ) -> None:
+        # Copies are made from these options, since the emulator itself cannot be copied.
+        options = inputs, macros, avoid_danger, macro_steps, caught_reward, cut_when_caught
+        gymnasium.utils.EzPickle.__init__(self, *options, mask_unavailable, render_mode)
         self.inputs = _names("inputs", inputs, INPUTS)
         self.macros = _names("macros", macros, MACROS)
         self.avoid_danger = _flag("avoid_danger", avoid_danger)
         self.cut_when_caught = _flag("cut_when_caught", cut_when_caught)
         self.mask_unavailable = _flag("mask_unavailable", mask_unavailable)
         if not isinstance(macro_steps, int | np.integer) or macro_steps < 1:
-            raise ValueError(f"macro_steps must be a whole number from 1 up, not {macro_steps!r}")
+            raise InputError(f"macro_steps must be a whole number from 1 up, not {macro_steps!r}")
         if not isinstance(caught_reward, int | float | np.number) or not math.isfinite(
             caught_reward
         ):
-            raise ValueError(f"caught_reward must be a finite number, not {caught_reward!r}")
+            raise InputError(f"caught_reward must be a finite number, not {caught_reward!r}")
         modes = self.metadata["render_modes"]
         if render_mode is not None and render_mode not in modes:
-            raise ValueError(f"render_mode must be None or one of {modes}, not {render_mode!r}")
+            raise InputError(f"render_mode must be None or one of {modes}, not {render_mode!r}")
         self.macro_steps = int(macro_steps)
         self.caught_reward = float(caught_reward)
         self.render_mode = render_mode
@@ -102,7 +106,7 @@ class MsPacman(gymnasium.Env[Observation, np.int64]):
         if not self._playing:
             raise gymnasium.error.ResetNeeded("no game is in play: call reset() first")
         if not 0 <= action < len(self.macros):
-            raise ValueError(f"the action must be from 0 to {len(self.macros) - 1}, not {action}")
+            raise InputError(f"the action must be from 0 to {len(self.macros) - 1}, not {action}")
         self._macro = self.macros[action]
         scene, emulator = self.scene, self.emulator
         score, deaths = emulator.score, scene.deaths
@@ -163,11 +167,11 @@ def _names(option: str, value: str | Sequence[str], known: Collection[str]) -> t
     names = tuple(value) if isinstance(value, tuple | list) else (value,)
     valid = [name for name in names if isinstance(name, str) and name in known]
     if not names or len(set(valid)) < len(names):
-        raise ValueError(f"{option} must be distinct names from {', '.join(known)}; got {value!r}")
+        raise InputError(f"{option} must be distinct names from {', '.join(known)}; got {value!r}")
     return tuple(valid)
 
 
 def _flag(option: str, value: bool) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{option} must be true or false, not {value!r}")
+        raise InputError(f"{option} must be true or false, not {value!r}")
     return bool(value)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import Enum
 from itertools import chain
 
-from tabrl.pacman.maze import DOOR, NO_CELL, Maze
-from tabrl.pacman.screen import (
+from .maze import DOOR, NO_CELL, Maze
+from .screen import (
     BLUE,
     FRAME_SKIP,
     GHOSTS,

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tabrl.pacman import targets
-from tabrl.pacman.danger import FRAMES_PER_MOVE
-from tabrl.pacman.ghosts import Kind
-from tabrl.pacman.maze import CELL_COST
-from tabrl.pacman.perception import Scene
+from . import targets
+from .danger import FRAMES_PER_MOVE
+from .ghosts import Kind
+from .maze import CELL_COST
+from .perception import Scene
 
 FAR = 900.0
 """The cap on every input, and its value when there is no such thing. No path is this long."""

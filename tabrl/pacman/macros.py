@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tabrl.pacman import targets
-from tabrl.pacman.danger import danger_in
-from tabrl.pacman.perception import Scene
-from tabrl.pacman.routes import HORIZON, MOVES, Routes, routes_by_start
+from . import targets
+from .danger import danger_in
+from .perception import Scene
+from .routes import HORIZON, MOVES, Routes, routes_by_start
 
 
 class Macro(NamedTuple):

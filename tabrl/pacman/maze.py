@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
 
-from tabrl.pacman.screen import FIELD_HEIGHT, WIDTH, Point
+from .screen import FIELD_HEIGHT, WIDTH, Point
 
 CELL_WIDTH = 4
 CELL_HEIGHT = 6

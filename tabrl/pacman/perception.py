@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from tabrl.pacman.ghosts import Ghosts, Kind
-from tabrl.pacman.maze import DOOR, PILL_PIXELS, START, read_maze
-from tabrl.pacman.pills import Pills
-from tabrl.pacman.screen import (
+from .ghosts import Ghosts, Kind
+from .maze import DOOR, PILL_PIXELS, START, read_maze
+from .pills import Pills
+from .screen import (
     FRAME_SKIP,
     FRUITS,
     GHOSTS,

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tabrl.pacman.maze import PILL_SITES, POWER_SITES, Maze
-from tabrl.pacman.screen import BACKGROUND, WIDTH, Point
+from .maze import PILL_SITES, POWER_SITES, Maze
+from .screen import BACKGROUND, WIDTH, Point
 
 
 class Pills:

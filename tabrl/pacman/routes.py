@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from tabrl.pacman.maze import NO_CELL, Maze
+from .maze import NO_CELL, Maze
 
 HORIZON = 30
 """Moves in a route: about 200 frames."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from tabrl.pacman.inputs import FAR
+from .inputs import FAR
 
 Rule = Callable[[Sequence[str], Sequence[str], NDArray[np.float32], NDArray[np.int8]], int]
 """(the env's inputs, the env's macros, an observation, an action mask) -> an action."""

@@ -1,7 +1,7 @@
 """From a route to the joystick."""
 
-from tabrl.pacman.maze import Maze
-from tabrl.pacman.screen import Direction, Point, direction
+from .maze import Maze
+from .screen import Direction, Point, direction
 
 
 def steer(maze: Maze, player: Point, route: list[int]) -> Direction:

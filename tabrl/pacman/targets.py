@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from tabrl.pacman.ghosts import Kind
-from tabrl.pacman.maze import in_house
-from tabrl.pacman.perception import Scene
+from .ghosts import Kind
+from .maze import in_house
+from .perception import Scene
 
 Field = NDArray[np.float32]
 """For every cell, the moves to the nearest thing of some kind."""

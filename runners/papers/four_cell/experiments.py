@@ -118,7 +118,7 @@ def _mark_optimal_q(out: Path, best: Plan, steps: int) -> None:
     """A TensorBoard run of flat lines, which appear in the same charts as the Q curves."""
     game = four_cell(paper.DRAW)
     state = game.index(S2)
-    tags = [f"learner_{name}" for name in q_curve_names(game, state, joint=True)]
+    tags = [f"learner_{name}" for name in q_curve_names(game, state, game.shape[1:])]
     points = torch.linspace(0, steps, 100).long().tolist()
     lines = best.q[state].view(-1, 1).expand(-1, len(points))
     EventFile(out / "experiment1" / "optimal").scalars(points, dict(zip(tags, lines, strict=True)))

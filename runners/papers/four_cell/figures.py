@@ -26,7 +26,7 @@ def _q_curves(result: Result, optimal: Tensor, title: str, partner: str) -> Figu
     """A panel for each of B's actions, since those that B avoids are the ones that go unlearned."""
     figure = Figure(figsize=(10, 4), layout="constrained")
     panels = figure.subplots(1, 3, sharey=True)
-    names = q_curve_names(GAME, GAME.index(S2), joint=True)
+    names = q_curve_names(GAME, GAME.index(S2), optimal.shape)
     own, other = GAME.actions
     for b, axes in enumerate(panels):
         for a, action in enumerate(own):

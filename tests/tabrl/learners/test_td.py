@@ -8,7 +8,7 @@ from torch.testing import assert_close
 from tabrl import ConvergenceError, MarkovGame, make_env, plan
 from tabrl.engine.batch import Player
 from tabrl.engine.match import Match
-from tabrl.learners import TD, Backup, Constant, Learner, Minimax, Observation, Schedule
+from tabrl.learners import TD, Backup, Changes, Constant, Learner, Minimax, Observation, Schedule
 from tabrl.learners.collisions import merged_change
 from tabrl.solvers import UnsolvedGameError, simplex
 from tests.games import one_state, random_game, tensor, train
@@ -81,7 +81,7 @@ def test_three_hits_on_one_cell():
 def test_hits_move_a_cell_to_their_mean_target():
     rows, actions = torch.tensor([[4, 4, 4, 2], [0, 0, 1, 0]]).view(2, 1, 4, 1)
     errors = tensor([1, 3, 5, 7]).view(1, 4, 1)
-    change = merged_change((rows, actions), torch.full_like(errors, 0.5), errors)
+    change = merged_change(Changes((rows, actions), errors, errors), torch.full_like(errors, 0.5))
     assert change.flatten().tolist() == [1.5, 1.5, 2.5, 3.5]
 
 

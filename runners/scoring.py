@@ -1,0 +1,60 @@
+"""The scores of several players over the same episodes of a stepped env, on all cores."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+
+import torch
+from joblib import cpu_count
+from torch import Tensor
+
+from ..stepped_env import SteppedEnv
+from .episodes import Chooser, at_random, by_rule, learned, play
+from .progress import progress_bar
+from .result import Result
+from .workers import side_by_side
+
+Contender = Callable[[], Chooser]  # built where it plays
+
+EPISODES_PER_WORKER = 2
+
+
+def runs_of(result: Result, env: SteppedEnv) -> list[Contender]:
+    return [
+        partial(learned, env.spaces, *result.greedy_parts(run)) for run in range(len(result.runs))
+    ]
+
+
+def pacman_controls(names: Sequence[str]) -> dict[str, Contender]:
+    from ..pacman.rules import RULES
+
+    rules = {name: partial(by_rule, rule) for name, rule in RULES.items()}
+    return {name: rules.get(name, lambda: at_random) for name in names}
+
+
+def scores(
+    env: SteppedEnv, contenders: Sequence[Contender], episodes: int, seed: int, progress: bool
+) -> Tensor:
+    """`[episodes, contenders]`."""
+    games = [(player, number) for player in range(len(contenders)) for number in range(episodes)]
+    workers = max(1, min(cpu_count(), len(games) // EPISODES_PER_WORKER))
+    jobs = [partial(_score, env, contenders, games[n::workers], seed) for n in range(workers)]
+    table = torch.empty(episodes, len(contenders), dtype=torch.float64)
+    with progress_bar(progress) as bar, closing(side_by_side(jobs)) as finished:
+        task = bar.add_task(f"Playing {len(games):,} episodes", total=len(games))
+        for _, (player, number, score) in finished:
+            table[number, player] = score
+            bar.advance(task)
+    return table
+
+
+def _score(
+    env: SteppedEnv, contenders: Sequence[Contender], games: list[tuple[int, int]], seed: int
+) -> Iterator[tuple[int, int, float]]:
+    numbers: dict[int, list[int]] = {}
+    for player, number in games:
+        numbers.setdefault(player, []).append(number)
+    for player, own in numbers.items():
+        for number, episode in play(env, contenders[player](), seed, own):
+            if episode.over:
+                yield player, number, float(episode.score)

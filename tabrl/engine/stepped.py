@@ -1,0 +1,134 @@
+"""The step for envs outside torch: they move in Python, then the learner learns and acts."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..solvers.compiling import Tensors
+from ..stepped_env import Episode, SteppedEnv
+from .batch import LONGEST_EPISODE, Batch, Player, Unit, endless_episode
+from .learner import Layout, Observation, Transition
+from .memory import Register
+
+SEAT = "row"
+
+
+class Stepped(Batch):
+    """Observations come in as "after", where the last move led, and "now", after any reset."""
+
+    def __init__(
+        self, env: SteppedEnv, player: Player, seeds: list[int], envs: int = 1, unit: Unit = "steps"
+    ) -> None:
+        spaces, cpu = env.spaces, torch.device("cpu")
+        layout = Layout(spaces.states, spaces.actions, 1, envs, len(seeds), cpu, spaces.box)
+        super().__init__({SEAT: player}, {SEAT: layout}, seeds, unit)
+        self.env, self.seeds = env, seeds
+        for moment in ("before", "after", "now"):
+            self.memory[moment] = (
+                layout.register(len(spaces.box.low), envs)
+                if spaces.box
+                else layout.register(envs, dtype=torch.int64)
+            )
+            self.memory[f"{moment}_legal"] = Register(
+                layout.register(spaces.actions, envs).data + 1
+            )
+        self.memory["action"] = layout.register(envs, dtype=torch.int64)
+        self.memory["outcome"] = layout.register(3, envs)  # reward, terminated, truncated
+        self.memory["moved"] = layout.register()
+        self.arrays = {name: tensor.numpy() for name, tensor in self.tensors.items()}
+        self.episodes: list[list[Episode]] = []  # by run and env; made when first needed
+        self.begun = np.zeros((len(seeds), envs), dtype=int)
+        self.finished = [0] * len(seeds)
+        self.returns, self.best = [0.0] * len(seeds), [-np.inf] * len(seeds)
+
+    def step(self, tensors: Tensors) -> None:
+        memory: dict[str, Any] = self.bind(tensors, tensors["moved"] > 0)
+        learner, context = self.seat(SEAT, memory, self.stream(tensors))
+        reward, terminated, truncated = tensors["outcome"]
+        action, before, after = tensors["action"], _seen(tensors, "before"), _seen(tensors, "after")
+        move = (
+            before,
+            action,
+            torch.zeros_like(action),
+            reward,
+            after,
+            terminated > 0,
+            truncated > 0,
+        )
+        learner.update(context, Transition(*move))
+        memory["clock"].add(self.layout.envs)
+        self._act(tensors, memory)
+
+    def _act(self, tensors: Tensors, memory: dict[str, Any]) -> None:
+        learner, context = self.seat(SEAT, memory, self.stream(tensors))
+        memory["action"].set(learner.act(context, _seen(tensors, "now")))
+        memory["before"].set(tensors["now"])
+        memory["before_legal"].set(tensors["now_legal"])
+
+    def advance(self, goal: int, repeat: Callable[[int], None]) -> None:
+        if not self.episodes:
+            runs, envs = range(self.layout.runs), range(self.layout.envs)
+            self.episodes = [[self._begin(self.env.make(), r, e) for e in envs] for r in runs]
+            self._act(self.tensors, self.memory)
+        moved = self.arrays["moved"]
+        while True:
+            progress = self.arrays["clock"].tolist() if self.unit == "steps" else self.finished
+            behind = [run for run, reached in enumerate(progress) if reached < goal]
+            if not behind:
+                return
+            moved[:] = 0
+            actions = self.arrays["action"].tolist()
+            for run in behind:
+                moved[run] = 1
+                for env, own in enumerate(actions):
+                    self._move(run, env, own[run])
+            repeat(1)
+
+    def tally(self, seat: str) -> dict[str, Tensor]:
+        totals = {"episodes": self.finished, "returns": self.returns, "best": self.best}
+        return {name: torch.tensor(total, dtype=torch.float64) for name, total in totals.items()}
+
+    def tabular_policy(self, seat: str) -> Tensor:
+        """For continuous observations, the best actions in each row of Q."""
+        if self.layout.box is None:
+            return super().tabular_policy(seat)
+        q = self.tensors.get(f"{seat}/q", torch.empty(self.layout.runs, 0, self.layout.actions))
+        best = (q == q.amax(2, keepdim=True)).double()
+        return best / best.sum(2, keepdim=True)
+
+    def close(self) -> None:
+        for episodes in self.episodes:
+            for episode in episodes:
+                episode.env.close()
+
+    def _begin(self, gym_env: Any, run: int, env: int) -> Episode:
+        """Each episode has its own seed, so that it can be replayed from its actions alone."""
+        episode = Episode(gym_env, self.env.spaces, 0, env, self.begun[run, env], self.seeds[run])
+        self.begun[run, env] += 1
+        self._show("now", episode, run, env)
+        return episode
+
+    def _show(self, moment: str, episode: Episode, run: int, env: int) -> None:
+        self.arrays[moment][..., env, run] = episode.state
+        self.arrays[f"{moment}_legal"][:, env, run] = episode.legal
+
+    def _move(self, run: int, env: int, action: int) -> None:
+        episode = self.episodes[run][env]
+        self.arrays["outcome"][:, env, run] = episode.step(action)
+        self._show("after", episode, run, env)
+        if episode.over:
+            self.finished[run] += 1
+            self.returns[run] += episode.score
+            self.best[run] = max(self.best[run], episode.score)
+            self.episodes[run][env] = self._begin(episode.env, run, env)
+        elif self.unit == "episodes" and episode.moves > LONGEST_EPISODE:
+            raise endless_episode()
+        else:
+            self._show("now", episode, run, env)
+
+
+def _seen(tensors: Tensors, moment: str) -> Observation:
+    return Observation(tensors[moment], tensors[f"{moment}_legal"] > 0)
