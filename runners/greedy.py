@@ -16,7 +16,9 @@ from .learner_setup import LearnerSetup
 
 def rebuilt_learner(config: dict[str, Any]) -> Learner:
     """Enough of a saved learner to play greedily. A folder's word alone never runs users' code."""
-    wanted: dict[str, Any] = {kind: config[kind] for kind in ("encoder", "backup") if kind in config}
+    wanted: dict[str, Any] = {
+        kind: config[kind] for kind in ("encoder", "backup") if kind in config
+    }
     foreign = [name for kind, name in wanted.items() if name not in PARTS[kind]]
     foreign += [config["learner"]] if config["learner"] not in LEARNERS else []
     if foreign:

@@ -35,7 +35,7 @@ def _visits(visits: Tensor) -> Figure:
     figure = Figure(figsize=(7, 2.2), layout="constrained")
     axes = figure.subplots()
     scale = LogNorm(0.1, max(10, float(visits.max())))
-    image = axes.imshow(visits.T, aspect="auto", norm=scale, interpolation="nearest")
+    image = axes.imshow(visits.T.numpy(), aspect="auto", norm=scale, interpolation="nearest")
     axes.set(xlabel="row of the table", ylabel="action", title="Mean visits; white is untried")
     axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     figure.colorbar(image)
