@@ -29,9 +29,10 @@ class _Setting(Action):
 
 
 def _value(text: str) -> Any:
-    """A number, `true`, `false` or a list as JSON writes them. Anything else is text."""
+    """A number, a list, `true`, `false` or `none` in any letter case. Anything else is text."""
+    word = {"true": "true", "false": "false", "none": "null"}.get(text.lower(), text)
     try:
-        return json.loads(text)
+        return json.loads(word)
     except ValueError:
         return text
 
@@ -96,6 +97,7 @@ def _parse(argv: list[str]) -> dict[str, Any]:
     evaluate.add_argument(
         "--controls", metavar="COUNT", help="games for each Ms. Pac-Man control (default: up to 10)"
     )
+    evaluate.add_argument("--max-moves", help="after which an episode is cut (default: 30000)")
     evaluate.add_argument("--json", action="store_true", help="print the runs as JSON")
     watch.add_argument("--run", metavar="NUMBER", help="(default: 0)")
     watch.add_argument("--seconds", help="the clip's greatest length (default: 30)")
@@ -121,7 +123,10 @@ def main(argv: list[str] | None = None) -> int:
 
         return commands.run(arguments.pop("command"), arguments)
     except KeyboardInterrupt:
-        print("tabrl: interrupted", file=sys.stderr)
+        print(
+            "tabrl: interrupted; unfinished training keeps its logs but not its tables",
+            file=sys.stderr,
+        )
         return 130
 
 

@@ -23,7 +23,7 @@ def clip(
     result: Result, run: int = 0, seed: int = 0, seconds: float = 30, env: Any = None
 ) -> bytes:
     """An animated GIF of the start of one episode, as the env draws it."""
-    run = checked("run", run, Annotated[int, Field(ge=0, lt=len(result.runs))])
+    run = result.checked_run(run)
     count = round(PICTURES_PER_SECOND * checked("seconds", seconds, Seconds))
     if result.game is not None:
         raise InputError("only an env that draws itself can be watched, and this is a MarkovGame")

@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+from contextlib import redirect_stdout
 from datetime import datetime
 from importlib import import_module
 from itertools import chain, count
@@ -17,7 +18,7 @@ from ..solvers import UnsolvedGameError
 from ..solvers.compiling import CompileError
 from .folder import load
 from .options import Count
-from .playing import evaluate, summary
+from .playing import evaluate
 from .scoring import pacman_controls, scores
 from .tables import console, settings_table
 from .training import train
@@ -52,7 +53,8 @@ def _print_json(runs: list[dict[str, Any]], **more: Any) -> None:
 def _train(arguments: dict[str, Any]) -> None:
     as_json = arguments.pop("json", False)
     out = arguments.setdefault("out", _new_folder("train"))
-    result = train(**arguments)
+    with redirect_stdout(sys.stderr):  # what users' code prints must not land in the JSON
+        result = train(**arguments)
     if as_json:
         _print_json(result.runs, out=str(out))
     else:
@@ -65,19 +67,21 @@ def _evaluate(arguments: dict[str, Any]) -> None:
     keywords: dict[str, Any] = {"episodes": 100, "seed": 0, "progress": True} | arguments
     episodes = checked("episodes", keywords["episodes"], Count)
     games = checked("controls", keywords.pop("controls", min(episodes, 10)), NonNegativeInt)
-    runs, controls = evaluate(result, **keywords), {}
+    with redirect_stdout(sys.stderr):
+        runs, controls = evaluate(result, **keywords), {}
     if games and result.config["env"] == "ms-pacman":
         players = pacman_controls(["random", "hunt"])
         seed, env = int(keywords["seed"]), result.stepped_env()
-        returns = scores(env, [*players.values()], games, seed, bool(keywords["progress"]))
+        played = scores(env, [*players.values()], games, seed, keywords["progress"]).summaries()
         controls = {
-            name: {"episodes": games, **summary(own)}
-            for name, own in zip(players, returns.T, strict=True)
+            name: {"episodes": games, **own} for name, own in zip(players, played, strict=True)
         }
     if as_json:
         _print_json(runs, **{"controls": controls} if controls else {})
         return
-    console().print(settings_table(runs, ["mean_return", "std_return", "best_return"]))
+    console().print(
+        settings_table(runs, ["mean_return", "std_return", "best_return", "unfinished"])
+    )
     for name, control in controls.items():
         mean, best = control["mean_return"], control["best_return"]
         console().print(f"Control {name}, {games} games: mean {mean:,.0f}, best {best:,.0f}")

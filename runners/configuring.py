@@ -53,8 +53,8 @@ def configure(
     defaults = own.defaults(numeric=True)
     combos = [defaults | combo for combo in combinations(grid, listed, len(seeds))]
     if rival:
-        defaults, inherits = rival.defaults(numeric=True), isinstance(opponent, str)
-        combos = [_with_rival(combo, defaults, inherits) for combo in combos]
+        defaults = rival.defaults(numeric=True)
+        combos = [_with_rival(combo, defaults, rival.inherited) for combo in combos]
     records = [{"seed": seed, **combo} for combo in combos for seed in seeds]
 
     seat, other = options.seat, other_seat(options.seat)
@@ -84,7 +84,7 @@ def configure(
     }
     rows = map(game.index, options.q_curves) if game else options.q_curves
     q_curves = tuple(checked_each("q_curves", list(rows), NonNegativeInt))
-    config["q_curves"] = list(q_curves)
+    config["q_curves"] = [str(game.states[row]) if game else row for row in q_curves]
     return Experiment(
         env=made,
         seat=seat,
@@ -136,11 +136,12 @@ def _listed(
 
 
 def _with_rival(
-    combo: dict[str, float], defaults: dict[str, float], inherits: bool
+    combo: dict[str, float], defaults: dict[str, float], inherited: dict[str, str]
 ) -> dict[str, float]:
-    """A named opponent's settings follow the learner's, run by run, unless they are given."""
-    if inherits:
-        defaults = {key: combo.get(key.removeprefix(PREFIX), x) for key, x in defaults.items()}
+    """Inherited settings follow the learner's, run by run, unless they are given."""
+    defaults = {
+        key: combo[inherited[key]] if key in inherited else x for key, x in defaults.items()
+    }
     return combo | {key: combo.get(key, x) for key, x in defaults.items()}
 
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.batch import LONGEST_EPISODE, endless_episode
 from ..stepped_env import Episode, SteppedEnv
 from .greedy import Greedy
 
 # Weights [episodes, actions] for episodes in play.
 Chooser = Callable[[list[Episode]], Any]
 
+MAX_MOVES = 30_000  # more than the longest Atari game
 SIDE_BY_SIDE = 4  # episodes, which share each call of the policy
 
 
@@ -38,14 +38,14 @@ def by_rule(rule: Callable[..., int]) -> Chooser:
 
 
 def play(
-    env: SteppedEnv, choose: Chooser, seed: int, numbers: Iterable[int]
+    env: SteppedEnv, choose: Chooser, seed: int, numbers: Iterable[int], max_moves: int = MAX_MOVES
 ) -> Generator[tuple[int, Episode], None, None]:
     """Each numbered episode, after each of its moves.
 
     An episode depends on its number and the seed alone, and never has a training episode's seed.
     """
     waiting = list(numbers)[::-1]
-    made = [env.make() for _ in range(min(SIDE_BY_SIDE, len(waiting)))]
+    made = env.copies(min(SIDE_BY_SIDE, len(waiting)))
     idle = made.copy()
     playing: dict[int, tuple[Episode, np.random.Generator]] = {}
     try:
@@ -59,10 +59,8 @@ def play(
                 edges = np.cumsum(own)
                 episode.step(int(edges.searchsorted(dice.random() * edges[-1], side="right")))
                 yield number, episode
-                if episode.over:
+                if episode.over or episode.moves == max_moves:
                     idle.append(playing.pop(number)[0].env)
-                elif episode.moves > LONGEST_EPISODE:
-                    raise endless_episode()
     finally:
         for gym_env in made:
             gym_env.close()

@@ -36,6 +36,7 @@ def create(folder: Path, config: Mapping[str, Any], route: str) -> None:
     about = {
         "format": FORMAT,
         "route": route,
+        "none": [key for key, value in config.items() if value is None],  # TOML has no null
         "tabrl": version("tabrl"),
         "torch": torch.__version__,
     }
@@ -48,7 +49,7 @@ def create(folder: Path, config: Mapping[str, Any], route: str) -> None:
 def storable(value: Any) -> Any:
     """Plain data for TOML. An object is recorded only by its type."""
     if isinstance(value, Partition):
-        return {"shape": value.shape, "sets": value.sets}
+        return value.describe()
     if isinstance(value, Mapping):
         return {str(key): storable(item) for key, item in value.items() if item is not None}
     if hasattr(value, "tolist"):
@@ -101,13 +102,14 @@ def _label(label: Any) -> int | str:
 
 def load(folder: str | Path) -> Result:
     """What `train(out=folder)` returned. Labels that are not numbers come back as text."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     if not (folder / CONFIG).is_file():
         raise InputError(f"{folder} holds no run: it has no {CONFIG}")
     try:
         config = tomllib.loads((folder / CONFIG).read_text(encoding="utf-8-sig"))
         about = config.pop("about")
         written = int(about["format"])
+        config |= dict.fromkeys(about.get("none", ()))
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder / CONFIG} is damaged: {error}") from error
     if written > FORMAT:
@@ -134,5 +136,6 @@ def load(folder: str | Path) -> Result:
         TypeError,
     ) as error:
         raise InputError(f"{folder / RESULT} is damaged, or was not written by tabrl") from error
-    result.opponent = others[0] if others else None
+    for other in others:
+        result.facing(other)
     return result

@@ -50,7 +50,7 @@ class Gatherer:
         seat = self.experiment.seat
         result = self._result(seat)
         if other_seat(seat) in self.experiment.players:
-            result.opponent = self._result(other_seat(seat))
+            result.facing(self._result(other_seat(seat)))
         return result
 
     def _result(self, seat: Seat) -> Result:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
 from ..checks import checked, checked_each
@@ -22,6 +22,8 @@ def _built(kind: str, given: Any, known: Mapping[str, Any], base: type) -> Any:
     made = found() if callable(found) else found
     if not isinstance(made, base) or getattr(made, "kind", kind) != kind:
         raise InputError(f"{kind} must be a name or a {kind.title()}, not {type(made).__name__}")
+    if isinstance(made, Part) and not is_dataclass(made):
+        raise InputError(f"{kind} {type(made).__name__} must be a @dataclass")
     return made
 
 
@@ -46,6 +48,7 @@ class LearnerSetup:
     learner: Learner
     names: dict[str, str]  # the learner and its parts, as `train` would take them again
     prefix: str = ""  # of its keywords: "" or "opponent."
+    inherited: dict[str, str] = field(default_factory=dict)  # its keywords, to the other seat's
 
     @classmethod
     def of(cls, given: Any, keywords: Mapping[str, Any], prefix: str = "") -> "LearnerSetup":
@@ -77,6 +80,22 @@ class LearnerSetup:
             for path, setting in found.items()
             for name in [path.rpartition(".")[2]]
         }
+
+    @property
+    def parts(self) -> dict[str, Part]:
+        return {kind: getattr(self.learner, name) for kind, name in _slots(self.learner).items()}
+
+    def inherit(self, other: "LearnerSetup") -> None:
+        """Take the other's settings, where both have them in the same kind of part."""
+
+        def holder(setup: LearnerSetup, path: str) -> type | None:
+            return type(getattr(setup.learner, path.split(".")[0])) if "." in path else None
+
+        theirs = {path: (keyword, setting) for keyword, (path, setting) in other.settings.items()}
+        for keyword, (path, _) in self.settings.items():
+            if path in theirs and holder(self, path) is holder(other, path):
+                self.inherited[keyword], setting = theirs[path]
+                self.learner = with_values(self.learner, {path: setting.value})
 
     def _setting(self, keyword: str) -> tuple[str, Setting]:
         if keyword not in self.settings:

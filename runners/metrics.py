@@ -1,6 +1,7 @@
 """The curves of one learner: cheap snapshots while it trains, judged together afterwards."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import product
 from typing import Literal
 
@@ -8,13 +9,42 @@ import torch
 from torch import Tensor
 
 from ..engine.batch import Batch
-from ..errors import ConvergenceError
+from ..errors import ConvergenceError, InputError
 from ..games import MarkovGame
-from ..planning import plan
+from ..planning import Plan, plan
 from ..planning.evaluation import shortfall
 
 Metric = Literal["exploitability", "q_error", "mean_return", "win_rate", "best_return", "untried"]
 Curves = dict[str, Tensor]  # each [runs, points]
+
+
+def applicable(batch: Batch, seat: str, game: MarkovGame | None) -> list[str]:
+    layout, q = batch.layouts[seat], batch.tensors.get(f"{seat}/q")
+    cells = layout.states * layout.actions * layout.other_actions
+    planned = game and "gamma" in batch.players[seat].settings
+    applies = {
+        "exploitability": planned,
+        "q_error": planned and q is not None and q[0].numel() == cells,
+        "mean_return": True,
+        "best_return": "best" in batch.tally(seat),
+        "win_rate": layout.other_actions > 1,
+        "untried": f"{seat}/visits" in batch.memory,
+    }
+    return [name for name, holds in applies.items() if holds]
+
+
+def check_curves(
+    batch: Batch,
+    seat: str,
+    game: MarkovGame | None,
+    metrics: tuple[str, ...] | None,
+    q_curves: tuple[int, ...],
+) -> None:
+    known, q = applicable(batch, seat, game), batch.tensors.get(f"{seat}/q")
+    for name in set(metrics or ()) - set(known):
+        raise InputError(f"{name} does not apply here; choose from: {', '.join(known)}")
+    if q_curves and (q is None or max(q_curves) >= q.shape[1]):
+        raise InputError(f"q_curves names row {max(q_curves)}, which Q does not have")
 
 
 class Judge:
@@ -34,33 +64,28 @@ class Judge:
         self.totals = batch.tally(seat)
         gammas = batch.players[seat].settings.get("gamma", [])
         self.gammas = torch.tensor(gammas, dtype=torch.float64, device=device)
-        self.metrics = [name for name in self._applicable() if metrics is None or name in metrics]
+        self.metrics = [
+            name for name in applicable(batch, seat, game) if metrics is None or name in metrics
+        ]
         self.q_curves = q_curves if self.q is not None else ()
-        self.plans = {}
+        self.plans: dict[float, Plan] = {}
         if self.game and {"exploitability", "q_error"} & {*self.metrics}:
-            self.plans = {gamma: plan(self.game, gamma) for gamma in {*gammas}}
+            for gamma in {*gammas}:
+                with suppress(ConvergenceError):  # no optimum to compare with: those curves are NaN
+                    self.plans[gamma] = plan(self.game, gamma)
+        self.latest: dict[str, Tensor] = {}
         self.pending: list[dict[str, Tensor]] = []
-
-    def _applicable(self) -> list[str]:
-        layout = self.batch.layouts[self.seat]
-        pairs = layout.actions * layout.other_actions
-        planned = self.game and len(self.gammas)
-        applies = {
-            "exploitability": planned,
-            "q_error": planned
-            and self.q is not None
-            and self.q[0].numel() == layout.states * pairs,
-            "mean_return": True,
-            "best_return": "best" in self.totals,
-            "win_rate": layout.other_actions > 1,
-            "untried": self.visits is not None,
-        }
-        return [name for name, holds in applies.items() if holds]
 
     def snapshot(self) -> None:
         totals, before = self.batch.tally(self.seat), self.totals
         self.totals = totals
-        now = {name: (totals[name] - before[name]).double() for name in totals}
+        new = {name: (totals[name] - before[name]).double() for name in totals}
+        rates = {"mean_return": new["returns"] / new["episodes"]}
+        if "wins" in new:
+            rates["win_rate"] = new["wins"] / (new["wins"] + new["losses"])
+        for name, rate in rates.items():  # where no episode has ended since, the last rate stands
+            self.latest[name] = torch.where(rate.isnan(), self.latest.get(name, rate), rate)
+        now = dict(self.latest)
         if "best" in totals:
             now["best_return"] = totals["best"].nan_to_num(neginf=torch.nan)
         if self.visits is not None:  # among the rows that were reached
@@ -80,7 +105,10 @@ class Judge:
             name: torch.stack([now[name] for now in self.pending], 1) for name in self.pending[0]
         }
         self.pending = []
-        curves = {name: seen.get(name, seen["episodes"].clone()) for name in self.metrics}
+        curves = {
+            name: seen.get(name, torch.full_like(seen["mean_return"], torch.nan))
+            for name in self.metrics
+        }
         for gamma, best in self.plans.items():
             runs = self.gammas == gamma
             if "exploitability" in curves:
@@ -88,10 +116,6 @@ class Judge:
             if "q_error" in curves:
                 errors = seen["q"][runs].flatten(2) - best.q.flatten()
                 curves["q_error"][runs] = errors.square_().sum(-1)
-        if "mean_return" in curves:
-            curves["mean_return"] = seen["returns"] / seen["episodes"]
-        if "win_rate" in curves:
-            curves["win_rate"] = seen["wins"] / (seen["wins"] + seen["losses"])
         for place, state in enumerate(self.q_curves):
             cells = seen["watched"][:, :, place]
             names = q_curve_names(self.game, state, cells.shape[2:])

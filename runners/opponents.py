@@ -10,7 +10,6 @@ from torch import Tensor
 
 from ..checks import Seat
 from ..engine.batch import Player
-from ..engine.settings import settings_of, with_values
 from ..errors import InputError, unknown_name
 from ..games import MarkovGame
 from ..learners.frozen import Frozen
@@ -44,16 +43,19 @@ def learning_opponent(
         rival = LearnerSetup.of(own.learner, keywords, PREFIX)
         rival.names = {k: name for k, name in rival.names.items() if PREFIX + k in keywords}
     elif given in LEARNERS or is_file_reference(given):
-        shared = {PREFIX + kind: keywords.get(kind) for kind in ("explorer", "schedule")}
+        slots = LearnerSetup.of(given, {}).parts
+        shared = {
+            PREFIX + kind: keywords.get(kind) or own.parts[kind]
+            for kind in ("explorer", "schedule")
+            if kind in own.names and kind in slots
+        }
         rival = LearnerSetup.of(given, {**shared, **keywords}, PREFIX)
     elif given in FIXED or Path(given).is_dir():
         return None
     else:
         raise unknown_name("opponent", given, [*FIXED, "self", *LEARNERS])
     rival.names["learner"] = given
-    paths = dict(settings_of(rival.learner))
-    inherited = {path: setting.value for path, setting in own.settings.values() if path in paths}
-    rival.learner = with_values(rival.learner, inherited)
+    rival.inherit(own)
     return rival
 
 

@@ -1,40 +1,37 @@
 """Named sets of keywords for `train`. Keywords that a user gives override them."""
 
-from collections.abc import Callable
 from typing import Any
 
 from ..naming import look_up
+from .options import Options
 
-BLENDED = {"rules": "blend", "combine": "product", "update": "blended"}
+# By the part that has them, so that replacing a part drops its settings. "" is the learner.
+Preset = dict[str, dict[str, Any]]
+
+HUNTER_STEPS = 40_000
 
 
-def _hunter() -> dict[str, Any]:
+def _blended(options: Options) -> Preset:
+    return {"encoder": {"rules": "blend", "combine": "product"}, "update": {"update": "blended"}}
+
+
+def _hunter(options: Options) -> Preset:
     from ..pacman import HUNTER  # needs the emulator and OpenCV
 
-    steps = 40_000
-    return {
-        **{f"env.{name}": value for name, value in HUNTER.items()},
-        **BLENDED,
-        "steps": steps,
-        "reward_scale": 0.01,
-        "gamma": 0.9,
-        "epsilon": 0.3,
-        "c": 0,
-        "schedule": "decay",
-        "alpha": 0.05,
-        "decay": 0.1 ** (1 / steps),
-        "shared_alpha": 0.05,
+    if not options.steps and not options.episodes:
+        options.steps = HUNTER_STEPS
+    decay = 0.1 ** (1 / (options.steps or HUNTER_STEPS))  # to a tenth by the end
+    return _blended(options) | {
+        "env": {f"env.{name}": value for name, value in HUNTER.items()},
+        "": {"reward_scale": 0.01, "gamma": 0.9},
+        "explorer": {"epsilon": 0.3, "c": 0},
+        "schedule": {"schedule": "decay", "alpha": 0.05, "decay": decay},
+        "update": {"update": "blended", "shared_alpha": 0.05},
     }
 
 
-PRESETS: dict[str, Callable[[], dict[str, Any]]] = {"blended": BLENDED.copy, "hunter": _hunter}
-
-
-def with_preset(
-    name: str, options: dict[str, Any], keywords: dict[str, Any]
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    preset = look_up("preset", name, PRESETS)()
-    steps = preset.pop("steps", None)
-    if options["steps"] is None and options["episodes"] is None:
-        options = options | {"steps": steps}
-    return options, keywords | {key: x for key, x in preset.items() if key not in keywords}
+def with_preset(name: str, options: Options, keywords: dict[str, Any]) -> dict[str, Any]:
+    """`keywords` with the preset's added. It may also fill in `options`."""
+    preset = look_up("preset", name, {"blended": _blended, "hunter": _hunter})(options)
+    kept = [own for part, own in preset.items() if keywords.get(part) in (None, own.get(part))]
+    return keywords | {key: x for own in kept for key, x in own.items() if key not in keywords}

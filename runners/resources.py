@@ -8,6 +8,7 @@ from joblib import cpu_count
 
 from ..engine.batch import TYPICAL_EPISODE, Batch
 from ..errors import InputError
+from ..solvers.compiling import BLOCK
 from .experiment import Experiment
 
 # Tables are copied when they are judged and returned.
@@ -19,12 +20,6 @@ RUNS_PER_WORKER = 128
 STEPPED_MOVES_PER_WORKER = 2000
 
 
-def check_q_curves(experiment: Experiment, one_run: Batch) -> None:
-    q = one_run.tensors.get(f"{experiment.seat}/q")
-    if experiment.q_curves and (q is None or max(experiment.q_curves) >= q.shape[1]):
-        raise InputError(f"q_curves names row {max(experiment.q_curves)}, which Q does not have")
-
-
 def check_memory(experiment: Experiment, one_run: Batch) -> None:
     """Refuse an experiment that cannot fit, before any of its tables is made."""
     runs = len(experiment.records)
@@ -32,11 +27,18 @@ def check_memory(experiment: Experiment, one_run: Batch) -> None:
     rows, cols = one_run.layout.actions, one_run.layout.other_actions
     curves = len(experiment.players) * (4 + len(experiment.q_curves) * rows * cols)
     per_run += 0 if experiment.game else ENV_BYTES * experiment.num_envs // COPIES
-    needs = {"cpu": runs * (COPIES * per_run + 16 * curves * len(experiment.points))}
+    # Collisions between a run's envs are found pairwise; compiled, a block of runs at a time.
+    in_blocks = experiment.route != "eager" and experiment.device.type == "cpu"
+    tables = runs * COPIES * per_run + 12 * experiment.num_envs**2 * (
+        min(runs, BLOCK) if in_blocks else runs
+    )
+    needs = {"cpu": tables + runs * 16 * curves * len(experiment.points)}
     free = {"cpu": psutil.virtual_memory().available}
     if experiment.device.type == "cuda":
-        needs["cuda"] = runs * COPIES * per_run
-        free["cuda"] = torch.cuda.get_device_properties(experiment.device).total_memory
+        needs["cuda"] = tables
+        free["cuda"] = torch.cuda.mem_get_info(experiment.device)[0] + torch.cuda.memory_reserved(
+            experiment.device
+        )
     for place, need in needs.items():
         if need > free[place]:
             raise InputError(

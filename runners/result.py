@@ -55,16 +55,32 @@ class Result:
         action_mask: Any = None,
     ) -> int:
         """An action drawn from one run's policy. A game's state may be a number or a label."""
-        if self.game:
-            weights, first = self.policy[run, self.game.index(observation)], 0
-        else:
-            assert self.spaces
-            if run not in self._policies:
-                self._policies[run] = Greedy(self.spaces, *self.greedy_parts(run))
-            legal = [1] * self.spaces.actions if action_mask is None else action_mask
-            chances = self._policies[run].probabilities([self.spaces.state(observation)], [legal])
-            weights, first = torch.from_numpy(chances[0]), self.spaces.first_action
+        run = self.checked_run(run)
+        first = self.spaces.first_action if self.spaces else 0
+        weights = self._weights(observation, run, action_mask)
         return first + int(torch.multinomial(weights, 1, generator=generator))
+
+    def _weights(self, observation: Any, run: int, action_mask: Any) -> Tensor:
+        if self.game and action_mask is not None:
+            raise InputError("a MarkovGame has no action masks")
+        if self.game:
+            return self.policy[run, self.game.index(observation)]
+        assert self.spaces
+        state = self.spaces.state(observation)
+        if self.spaces.states and action_mask is None:
+            return self.policy[run, state]
+        if run not in self._policies:
+            self._policies[run] = Greedy(self.spaces, *self.greedy_parts(run))
+        legal = self.spaces.legal(action_mask)
+        return torch.from_numpy(self._policies[run].probabilities([state], [legal])[0])
+
+    def checked_run(self, run: Any) -> int:
+        if str(run).isdecimal() and int(run) < len(self.runs):
+            return int(run)
+        raise InputError(f"run must be from 0 to {len(self.runs) - 1}, not {run!r}")
+
+    def facing(self, opponent: "Result") -> None:
+        self.opponent, opponent.opponent = opponent, self
 
     def greedy_parts(self, run: int) -> tuple[Learner, dict[str, Any], dict[str, Tensor]]:
         """All that a `Greedy` player needs of one run."""

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from joblib import cpu_count
 from torch import Tensor
 
 from ..stepped_env import SteppedEnv
-from .episodes import Chooser, at_random, by_rule, learned, play
+from .episodes import MAX_MOVES, Chooser, at_random, by_rule, learned, play
 from .progress import progress_bar
 from .result import Result
 from .workers import side_by_side
@@ -17,6 +18,23 @@ from .workers import side_by_side
 Contender = Callable[[], Chooser]  # built where it plays
 
 EPISODES_PER_WORKER = 2
+
+
+class Scores(NamedTuple):
+    """Each `[episodes, players]`."""
+
+    returns: Tensor
+    unfinished: Tensor  # 1 where the episode was cut
+
+    def summaries(self) -> list[dict[str, float]]:
+        columns = {
+            "mean_return": self.returns.mean(0),
+            "std_return": self.returns.std(0, correction=0),
+            "best_return": self.returns.amax(0),
+            "unfinished": self.unfinished.mean(0),
+        }
+        rows = torch.stack([*columns.values()], 1).tolist()
+        return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 def runs_of(result: Result, env: SteppedEnv) -> list[Contender]:
@@ -33,28 +51,38 @@ def pacman_controls(names: Sequence[str]) -> dict[str, Contender]:
 
 
 def scores(
-    env: SteppedEnv, contenders: Sequence[Contender], episodes: int, seed: int, progress: bool
-) -> Tensor:
-    """`[episodes, contenders]`."""
+    env: SteppedEnv,
+    contenders: Sequence[Contender],
+    episodes: int,
+    seed: int,
+    progress: bool,
+    max_moves: int = MAX_MOVES,
+) -> Scores:
     games = [(player, number) for player in range(len(contenders)) for number in range(episodes)]
     workers = max(1, min(cpu_count(), len(games) // EPISODES_PER_WORKER))
-    jobs = [partial(_score, env, contenders, games[n::workers], seed) for n in range(workers)]
-    table = torch.empty(episodes, len(contenders), dtype=torch.float64)
+    jobs = [
+        partial(_score, env, contenders, games[n::workers], seed, max_moves) for n in range(workers)
+    ]
+    table = Scores(*torch.empty(2, episodes, len(contenders), dtype=torch.float64))
     with progress_bar(progress) as bar, closing(side_by_side(jobs)) as finished:
         task = bar.add_task(f"Playing {len(games):,} episodes", total=len(games))
-        for _, (player, number, score) in finished:
-            table[number, player] = score
+        for _, (place, score, cut) in finished:
+            table.returns[place], table.unfinished[place] = score, cut
             bar.advance(task)
     return table
 
 
 def _score(
-    env: SteppedEnv, contenders: Sequence[Contender], games: list[tuple[int, int]], seed: int
-) -> Iterator[tuple[int, int, float]]:
+    env: SteppedEnv,
+    contenders: Sequence[Contender],
+    games: list[tuple[int, int]],
+    seed: int,
+    max_moves: int,
+) -> Iterator[tuple[tuple[int, int], float, bool]]:
     numbers: dict[int, list[int]] = {}
     for player, number in games:
         numbers.setdefault(player, []).append(number)
     for player, own in numbers.items():
-        for number, episode in play(env, contenders[player](), seed, own):
-            if episode.over:
-                yield player, number, float(episode.score)
+        for number, episode in play(env, contenders[player](), seed, own, max_moves):
+            if episode.over or episode.moves == max_moves:
+                yield (number, player), float(episode.score), not episode.over

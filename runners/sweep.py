@@ -1,7 +1,7 @@
 """From seeds and lists of settings to the runs of a batch."""
 
-from collections.abc import Collection, Mapping, Sequence
-from itertools import product
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice, product
 from math import prod
 from typing import Annotated, Any
 
@@ -17,7 +17,7 @@ Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 def seed_list(seeds: Any) -> list[int]:
     """A count, which means 0 and upwards, or the seeds themselves."""
-    seeds = plain(seeds)
+    seeds = list(islice(seeds, MAX_RUNS + 1)) if isinstance(seeds, Iterator | set) else plain(seeds)
     if not isinstance(seeds, list | tuple):
         return list(range(checked("seeds", seeds, Annotated[int, Field(ge=1, le=MAX_RUNS)])))
     named = checked("seeds", seeds, Annotated[list[Seed], Field(min_length=1)])

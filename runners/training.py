@@ -15,11 +15,12 @@ from . import folder
 from .configuring import configure
 from .experiment import Experiment
 from .gathering import Gatherer
+from .metrics import check_curves
 from .options import Options
 from .presets import with_preset
 from .progress import progress_bar
 from .reporting import reports
-from .resources import check_memory, check_q_curves, shares
+from .resources import check_memory, shares
 from .result import Result
 from .workers import side_by_side
 
@@ -53,9 +54,9 @@ def train(
     written without `out`. docs/training.md describes each keyword.
     """
     given = {name: value for name, value in locals().items() if name in Options.model_fields}
-    if preset is not None:
-        given, keywords = with_preset(preset, given, keywords)
     options = checked("", given, Options)
+    if preset is not None:
+        keywords = with_preset(preset, options, keywords)
     experiment = configure(env, learner, opponent, seeds, device, options, keywords)
     path = None if out is None else Path(out).expanduser()
     if path:
@@ -99,7 +100,7 @@ def train(
 def _routed(experiment: Experiment, on_compile: Callable[[], object]) -> Experiment:
     """The experiment with its route settled, from a trial of one run."""
     one_run = experiment.part(slice(1)).batch()
-    check_q_curves(experiment, one_run)
+    check_curves(one_run, experiment.seat, experiment.game, experiment.metrics, experiment.q_curves)
     check_memory(experiment, one_run)
     calls = one_run.expected_calls(experiment.points[-1])
     route = choose_route(one_run, experiment.route, calls, len(experiment.records), on_compile)

@@ -136,7 +136,7 @@ class Kernel:
                 package.replace(self.path)
 
     def _compile_to(self, package: Path) -> None:
-        from torch._inductor import aoti_compile_and_package
+        from torch._inductor import aoti_compile_and_package, config
         from torch._inductor.cpp_builder import get_cpp_compiler
         from torch._subclasses import FakeTensorMode
 
@@ -153,7 +153,9 @@ class Kernel:
                 shapes.append(None if axis is None else {axis: batch})
         module = _Positional(self.function, list(self.tensors))
         program = torch.export.export(module, (examples,), dynamic_shapes=(shapes,))
-        aoti_compile_and_package(program, package_path=str(package), inductor_configs={**OPTIONS})
+        known = config.get_config_copy()  # older versions of torch lack some options
+        options = {name: value for name, value in OPTIONS.items() if name in known}
+        aoti_compile_and_package(program, package_path=str(package), inductor_configs=options)
 
 
 class _Positional(torch.nn.Module):

@@ -36,6 +36,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("fuzzy", "learners", "pacman", "solvers"):
+        return import_module(f".{name}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module 'tabrl' has no attribute {name!r}")
     return getattr(import_module(f".{_HOMES[name]}", __name__), name)

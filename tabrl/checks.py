@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
+import numpy as np
 import torch
 from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
 from torch import Tensor
@@ -33,6 +34,8 @@ def checked_each(name: str, values: list[Any], kind: Any) -> list[Any]:
 
 def as_float64(values: Any) -> Tensor:
     try:
+        if isinstance(values, np.ndarray):  # torch refuses reversed views
+            return torch.from_numpy(values.astype(np.float64, order="C"))
         return torch.as_tensor(values, dtype=torch.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"expected an array of numbers: {error}") from None

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
+from importlib import import_module
 from inspect import signature
 from typing import Any
 
@@ -25,8 +26,8 @@ ENVS: dict[str, Callable[..., Any]] = {"four-cell": four_cell, "ms-pacman": _ms_
 
 def make_env(env: Any, **options: Any) -> Any:
     """The `MarkovGame` or Gymnasium env that a name, a factory or `file.py:name` makes."""
-    if isinstance(env, str) and env not in ENVS and not is_file_reference(env):
-        return _from_gymnasium(env, options)
+    if _is_gymnasium_id(env):
+        return _from_spec(_spec(env), options)
     made = look_up("env", env, ENVS)
     if callable(made):
         _check_options(made, options)
@@ -45,19 +46,38 @@ def trainable(env: Any, options: dict[str, Any]) -> MarkovGame | SteppedEnv:
         return made.to("cpu")
     if made is env:
         return SteppedEnv(partial(deepcopy, env), Spaces.of(made))
+    # By its spec, since a worker process lacks what this one has registered.
+    make = (
+        partial(_from_spec, _spec(env), options)
+        if _is_gymnasium_id(env)
+        else partial(make_env, env, **options)
+    )
     with made:
-        return SteppedEnv(partial(make_env, env, **options), Spaces.of(made))
+        return SteppedEnv(make, Spaces.of(made))
 
 
-def _from_gymnasium(name: str, options: dict[str, Any]) -> Any:
+def _is_gymnasium_id(env: Any) -> bool:
+    return isinstance(env, str) and env not in ENVS and not is_file_reference(env)
+
+
+def _spec(name: str) -> Any:
     import gymnasium
 
+    if name.startswith("ALE/"):
+        import_module("ale_py")  # registers its games
     if name not in gymnasium.registry:
         raise unknown_name("env", name, ENVS, also=gymnasium.registry)
+    return gymnasium.registry[name]
+
+
+def _from_spec(spec: Any, options: dict[str, Any]) -> Any:
+    import gymnasium
+
     try:
-        return gymnasium.make(name, **options)
-    except (gymnasium.error.Error, TypeError) as error:
-        raise InputError(f"cannot make {name}: {str(error).splitlines()[0]}") from error
+        return gymnasium.make(spec, **options)
+    except (gymnasium.error.Error, TypeError, LookupError, ValueError) as error:
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        raise InputError(f"cannot make {spec.id}: {cause}") from error
 
 
 def _check_options(factory: Callable[..., Any], options: dict[str, Any]) -> None:

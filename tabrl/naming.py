@@ -35,6 +35,8 @@ def _from_file(file: str, name: str) -> Any:
     module = ModuleType(module_name)
     module.__file__ = str(path)
     sys.modules[module_name] = module  # dataclasses look their module up
+    if str(path.parent) not in sys.path:  # so that it can import the files beside it
+        sys.path.append(str(path.parent))
     # From source, since cached bytecode misses an edit made within the second.
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
     if not hasattr(module, name):

@@ -39,12 +39,20 @@ class Spaces(NamedTuple):
             *own, box=Box(seen.low.ravel().tolist(), seen.high.ravel().tolist(), peaks, names)
         )
 
+    def legal(self, mask: Any) -> Any:
+        """With no mask, or one that leaves nothing (as at an end), all actions are legal."""
+        if mask is None or not np.count_nonzero(mask):
+            return np.ones(self.actions, dtype=bool)
+        if len(mask) != self.actions:
+            raise InputError(f"an action mask must have {self.actions} entries, not {len(mask)}")
+        return np.asarray(mask, dtype=bool)
+
     def state(self, observation: Any) -> Any:
         """A row of the table, or a flat array of inputs."""
         if self.box is None:
-            if not 0 <= observation - self.first_state < self.states:
+            if observation % 1 or not 0 <= observation - self.first_state < self.states:
                 raise InputError(f"observation {observation} is outside the env's space")
-            return observation - self.first_state
+            return int(observation) - self.first_state
         inputs = np.asarray(observation, dtype=np.float64).ravel()
         if len(inputs) != len(self.box.low) or not np.isfinite(inputs).all():
             raise InputError(
@@ -57,6 +65,12 @@ class Spaces(NamedTuple):
 class SteppedEnv:
     make: Callable[[], Any]
     spaces: Spaces
+
+    def copies(self, count: int) -> list[Any]:
+        made = [self.make() for _ in range(count)]
+        if len({id(env.unwrapped) for env in made}) < count:
+            raise InputError("the env's factory must make a new env at each call")
+        return made
 
 
 class Episode:
@@ -83,5 +97,4 @@ class Episode:
 
     def _see(self, observation: Any, info: dict[str, Any]) -> None:
         self.observation, self.state = observation, self.spaces.state(observation)
-        mask = info.get("action_mask")
-        self.legal = np.ones(self.spaces.actions) if mask is None or not mask.any() else mask
+        self.legal = self.spaces.legal(info.get("action_mask"))

@@ -113,11 +113,11 @@ class Batch(ABC):
         learner, context = self.between_steps(seat)
         return learner.policy(context, observation).permute(2, 1, 0).contiguous()
 
-    def tabular_policy(self, seat: str) -> Tensor:
+    def tabular_policy(self, seat: str, legal: Tensor | None = None) -> Tensor:
         """`[runs, states, actions]`."""
         layout = self.layouts[seat]
         states = torch.arange(layout.states, device=layout.device)[:, None]
-        return self.policy(seat, Observation(states.expand(-1, layout.runs)))
+        return self.policy(seat, Observation(states.expand(-1, layout.runs), legal))
 
     def tables(self, seat: str) -> dict[str, Tensor]:
         """A player's tables and its policy, on the CPU, with the runs first."""
@@ -129,8 +129,8 @@ class Batch(ABC):
     def check(self) -> None:
         for seat in self.players:
             learner, context = self.between_steps(seat)
-            learner.check(context)
             # A sum is finite only if every entry is, and needs no copy of the table.
             if "q" in context.memory and not context["q"].data.sum().isfinite():
                 runs = (~context["q"].data.flatten(1).isfinite().all(1)).nonzero().flatten()
                 raise ConvergenceError(f"Q is no longer finite in runs {runs[:10].tolist()}")
+            learner.check(context)

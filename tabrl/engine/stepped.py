@@ -41,6 +41,7 @@ class Stepped(Batch):
         self.arrays = {name: tensor.numpy() for name, tensor in self.tensors.items()}
         self.episodes: list[list[Episode]] = []  # by run and env; made when first needed
         self.begun = np.zeros((len(seeds), envs), dtype=int)
+        self.last_legal = np.ones((len(seeds), spaces.states, spaces.actions), dtype=bool)
         self.finished = [0] * len(seeds)
         self.returns, self.best = [0.0] * len(seeds), [-np.inf] * len(seeds)
 
@@ -71,7 +72,8 @@ class Stepped(Batch):
     def advance(self, goal: int, repeat: Callable[[int], None]) -> None:
         if not self.episodes:
             runs, envs = range(self.layout.runs), range(self.layout.envs)
-            self.episodes = [[self._begin(self.env.make(), r, e) for e in envs] for r in runs]
+            made = self.env.copies(len(runs) * len(envs))
+            self.episodes = [[self._begin(made.pop(), run, env) for env in envs] for run in runs]
             self._act(self.tensors, self.memory)
         moved = self.arrays["moved"]
         while True:
@@ -91,10 +93,10 @@ class Stepped(Batch):
         totals = {"episodes": self.finished, "returns": self.returns, "best": self.best}
         return {name: torch.tensor(total, dtype=torch.float64) for name, total in totals.items()}
 
-    def tabular_policy(self, seat: str) -> Tensor:
+    def tabular_policy(self, seat: str, legal: Tensor | None = None) -> Tensor:
         """For continuous observations, the best actions in each row of Q."""
         if self.layout.box is None:
-            return super().tabular_policy(seat)
+            return super().tabular_policy(seat, torch.from_numpy(self.last_legal).permute(2, 1, 0))
         q = self.tensors.get(f"{seat}/q", torch.empty(self.layout.runs, 0, self.layout.actions))
         best = (q == q.amax(2, keepdim=True)).double()
         return best / best.sum(2, keepdim=True)
@@ -114,6 +116,8 @@ class Stepped(Batch):
     def _show(self, moment: str, episode: Episode, run: int, env: int) -> None:
         self.arrays[moment][..., env, run] = episode.state
         self.arrays[f"{moment}_legal"][:, env, run] = episode.legal
+        if self.layout.states:
+            self.last_legal[run, episode.state] = episode.legal
 
     def _move(self, run: int, env: int, action: int) -> None:
         episode = self.episodes[run][env]

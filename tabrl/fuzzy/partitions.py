@@ -39,7 +39,7 @@ class Partition(nn.Module, ABC):
         self.batch = () if runs is None else (runs,)
 
     def _place(self, sets: Tensor, knots: Tensor) -> None:
-        self.sets = sets.tolist()  # as they were given
+        self.count = len(sets)
         self.register_buffer("initial", knots)
         self.shift = nn.Parameter(knots.new_zeros(*self.batch, 1))
         self.stretch = nn.Parameter(knots.new_zeros(*self.batch, len(knots) - 1))
@@ -50,7 +50,7 @@ class Partition(nn.Module, ABC):
         return cls(torch.linspace(low, high, count, dtype=torch.float64), runs)
 
     def __len__(self) -> int:
-        return len(self.sets)
+        return self.count
 
     @property
     def state(self) -> State:
@@ -74,6 +74,10 @@ class Partition(nn.Module, ABC):
     @abstractmethod
     def memberships(self, inputs: Tensor, state: State) -> Tensor:
         """`forward` as a pure function, without its check."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """The "shape" and the "sets" that would build it as it is now, as plain data."""
 
 
 def _checked_sets(sets: Any, width: int, form: str) -> Tensor:
@@ -125,6 +129,9 @@ class Trapezoidal(Partition):
         x = inputs[..., None].clamp(top_left[..., :1], top_right[..., -1:])
         return torch.minimum(_slope(x - begin, top_left - begin), _slope(end - x, end - top_right))
 
+    def describe(self) -> dict[str, Any]:
+        return {"shape": "trapezoidal", "sets": self.knots()[..., self.corners].tolist()}
+
 
 def _slope(distance: Tensor, width: Tensor) -> Tensor:
     """From 0 to 1 over `width`, or at once if that is 0."""
@@ -153,6 +160,7 @@ class Gaussian(Partition):
     """
 
     shape = "gaussian"
+    deviations: Tensor
 
     def __init__(self, sets: Any, runs: int | None = None) -> None:
         sets = _checked_sets(sets, 2, "(centre, deviation)")
@@ -180,6 +188,10 @@ class Gaussian(Partition):
         x = inputs[..., None].clamp(centres[..., :1], centres[..., -1:])
         distance = (x - centres) / (state["deviations"] * state["widen"].exp())
         return (-distance.square().clamp_max(70) / 2).exp()  # never 0, even in a product
+
+    def describe(self) -> dict[str, Any]:
+        sets = torch.stack([self.knots(), self.deviations * self.widen.exp()], -1)
+        return {"shape": self.shape, "sets": sets.tolist()}
 
 
 SHAPES: dict[str, type[Partition]] = {k.shape: k for k in (Triangular, Trapezoidal, Gaussian)}

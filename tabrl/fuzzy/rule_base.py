@@ -27,7 +27,10 @@ class RuleBase(nn.Module):
         self.combine = checked("combine", combine, Combine)
         self.rules = prod(map(len, partitions))
         if not 1 < self.rules <= MAX_RULES:
-            raise InputError(f"a rule base has 2 to {MAX_RULES:,} rules, not {self.rules:,}")
+            raise InputError(
+                f"a rule base has 2 to {MAX_RULES:,} rules, and {len(partitions):,} inputs "
+                "with these sets are outside that"
+            )
 
     def forward(self, inputs: Any) -> Tensor:
         """`[..., rules]` strengths, for `[..., inputs]`."""

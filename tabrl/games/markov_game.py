@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from numbers import Integral
 from typing import Any, Self
 
 import torch
@@ -34,9 +36,12 @@ class MarkovGame:
     time_limit: int | None = None
 
     def __post_init__(self) -> None:
-        probability, start = as_float64(self.probability), as_float64(self.start)
-        self.next_state, self.reward = torch.as_tensor(self.next_state), as_float64(self.reward)
-        self.done = torch.as_tensor(self.done).bool()
+        probability = as_float64(self.probability)
+        start, self.reward, self.next_state, done = (
+            as_float64(values).to(probability.device)
+            for values in (self.start, self.reward, self.next_state, self.done)
+        )
+        self.done = done.bool()
         if probability.ndim != 4 or 0 in probability.shape:
             raise InputError(
                 "probability must be [states, a, b, outcomes] with no empty axis, "
@@ -72,7 +77,8 @@ class MarkovGame:
         if len(shape) != 4 or shape[0] != shape[3] or 0 in shape:
             raise InputError(f"transition must be [S, A, B, S], with B = 1 for an MDP, not {shape}")
         device = transition.device
-        terminal = torch.as_tensor([0] * shape[0] if terminal is None else terminal, device=device)
+        reward = reward.to(device)
+        terminal = as_float64([0] * shape[0] if terminal is None else terminal).to(device)
         _check_shape("reward", reward, shape[:3])
         _check_shape("terminal", terminal, shape[:1])
         terminal = terminal.bool()
@@ -101,12 +107,24 @@ class MarkovGame:
         states, a, b, _ = self.probability.shape
         return states, a, b
 
-    def index(self, state: Hashable) -> int:
-        """The number of a state, given its number, its label, or its label as text."""
-        for candidates in (range(len(self.states)), self.states, [*map(str, self.states)]):
-            if state in candidates:
-                return candidates.index(state)
+    def index(self, state: Any) -> int:
+        """The number of a state, given its label or that as text.
+
+        Its number will do too, unless the labels are themselves numbers.
+        """
+        state = state.item() if getattr(state, "ndim", None) == 0 else state
+        for key in (state, str(state)):
+            if isinstance(key, Hashable) and key in self._numbers:
+                return self._numbers[key]
+        numbered = any(isinstance(label, Integral) for label in self.states)
+        if isinstance(state, int) and not numbered and 0 <= state < len(self.states):
+            return state
         raise unknown_name("state", str(state), map(str, self.states[:50]))
+
+    @cached_property
+    def _numbers(self) -> dict[Hashable, int]:
+        labels = {label: number for number, label in enumerate(self.states)}
+        return {**{str(label): number for label, number in labels.items()}, **labels}
 
     def to(self, device: torch.device | str) -> Self:
         if self.start.device == torch.device(device):
@@ -120,6 +138,12 @@ class MarkovGame:
         swapped = {name: getattr(self, name).transpose(1, 2) for name in TENSORS[:4]}
         swapped["reward"] = -swapped["reward"]
         return replace(self, **swapped, actions=self.actions[::-1])
+
+
+def checked_game(game: Any) -> MarkovGame:
+    if not isinstance(game, MarkovGame):
+        raise InputError(f"exact answers need a MarkovGame, not {type(game).__name__}")
+    return game
 
 
 def _check_shape(name: str, tensor: Tensor, shape: Sequence[int]) -> None:

@@ -19,21 +19,36 @@ MAX_OUTCOMES = 20_000_000  # over all states and actions; under 2 GB while the g
 
 
 def action_labels(actions: Actions) -> list[list[Hashable]]:
-    """Each player's labels. Two counts, or two lists, are a pair; other sequences are labels."""
+    """Each player's labels. A tuple of two counts or sequences is a pair, as are two lists."""
+    sides_are = (Integral, list, range, tuple) if isinstance(actions, tuple) else list
     pair = (
         isinstance(actions, Sequence)
         and len(actions) == 2
-        and all(
-            isinstance(side, list | range | tuple)
-            or (isinstance(side, Integral) and isinstance(actions, tuple))
-            for side in actions
-        )
+        and all(isinstance(side, sides_are) for side in actions)
     )
     sides: Any = actions if pair else (actions, actions)
     labels = [list(range(side) if isinstance(side, Integral) else side) for side in sides]
     if not all(labels):
         raise InputError(f"each player needs at least one action, not {actions!r}")
     return labels
+
+
+def _outcomes(step: Rules, *move: Any) -> list[tuple[float, Any, float, bool]]:
+    """Those of one state and pair of actions that can happen."""
+    given = list(step(*move))
+    try:
+        found = [(float(p), after, float(r), bool(done)) for p, after, r, done in given if p != 0]
+        hash(tuple(found))
+    except (TypeError, ValueError):
+        raise InputError(
+            f"step{move} must yield (probability, hashable next state, reward, done), not {given}"
+        ) from None
+    chances = [outcome[0] for outcome in found]
+    if not abs(sum(chances) - 1) <= SUM_TOLERANCE or min(chances) < 0:
+        raise InputError(
+            f"the probabilities of step{move} must be positive and sum to 1, but are {chances}"
+        )
+    return found
 
 
 def enumerate_rules(
@@ -52,18 +67,12 @@ def enumerate_rules(
 
     for number, state in enumerate(states):  # grows as states are found
         for a, b in moves:
-            found = [outcome for outcome in step(state, a, b) if outcome[0] != 0]
-            chances = [outcome[0] for outcome in found]
-            if not abs(sum(chances) - 1) <= SUM_TOLERANCE or min(chances) < 0:
-                raise InputError(
-                    f"the probabilities of step({state!r}, {a!r}, {b!r}) must be positive and sum "
-                    f"to 1, but are {chances}"
-                )
+            found = _outcomes(step, state, a, b)
             for probability, after, reward, done in found:
                 if not done and after not in numbers:
                     numbers[after] = len(states)
                     states.append(after)
-                outcomes.extend((probability, numbers.get(after, number), reward, bool(done)))
+                outcomes.extend((probability, numbers.get(after, number), reward, done))
             counts.append(len(found))
             widest = max(widest, len(found))
         if len(states) * len(moves) * widest > max_outcomes:

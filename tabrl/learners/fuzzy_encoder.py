@@ -78,8 +78,6 @@ def partitions_for(box: Box, sets: Any, shape: str) -> list[Partition]:
     inputs = len(box.low)
     sets = (box.peaks or DEFAULT_SETS) if sets is None else sets
     sets = sets.tolist() if hasattr(sets, "tolist") else sets
-    if isinstance(sets, list) and all(isinstance(entry, int | float) for entry in sets):
-        raise InputError(f"sets cannot be swept; for peaks, give a list for each input: [{sets}]")
     if not isinstance(sets, list | tuple):
         sets = [sets] * inputs
     if len(sets) != inputs:
@@ -91,7 +89,7 @@ def _partition(entry: Any, shape: str, box: Box, place: int) -> Partition:
     if isinstance(entry, Partition):
         if entry.batch:
             raise InputError("give sets without runs: the learner makes a copy for each run")
-        return entry
+        entry = entry.describe()
     if isinstance(entry, Mapping):  # as a run folder stores a partition
         return SHAPES[checked("shape", entry.get("shape"), Shape)](entry.get("sets"))
     if isinstance(entry, Sequence) or hasattr(entry, "shape"):

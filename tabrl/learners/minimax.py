@@ -40,10 +40,12 @@ class Minimax(Backup):
         return memory
 
     def value(self, view: View) -> Tensor:
+        if view.observation.legal is not None:  # an env with one player and changing masks
+            return torch.where(view.legal, view.q.amin(1), -torch.inf).amax(0)
         return view.read("value")
 
     def policy(self, view: View) -> Tensor:
-        return view.read("strategy")
+        return view.read("strategy") if view.observation.legal is None else super().policy(view)
 
     def observe(self, view: View, transition: Transition, changes: Changes) -> None:
         context, rows = view.context, changes.cell[0]

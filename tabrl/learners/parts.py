@@ -12,6 +12,7 @@ from torch import Tensor
 from ..engine.learner import Context, Layout, Observation, Transition
 from ..engine.memory import Memory
 from ..engine.settings import Numeric
+from ..errors import InputError
 
 Fraction = Annotated[Numeric, Field(ge=0, le=1)]
 StepSize = Annotated[Numeric, Field(gt=0, le=1)]
@@ -91,7 +92,12 @@ class View:
     @cached_property
     def behaviour(self) -> Tensor:
         """`[actions, envs, runs]`: the policy with exploration."""
-        return self.explorer.probabilities(self)
+        probabilities = self.explorer.probabilities(self)
+        if probabilities.ndim != 3 or len(probabilities) != self.context.layout.actions:
+            raise InputError(
+                f"the explorer must give [actions, envs, runs], not {list(probabilities.shape)}"
+            )
+        return probabilities
 
 
 def evenly(chosen: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from ..engine.learner import Context, Layout, Learner, Observation, Transition
 from ..engine.memory import Memory
 from ..engine.settings import Numeric, with_values
 from ..engine.streams import choose
+from ..errors import ConvergenceError
 from .backups import Max
 from .collisions import merged_change
 from .encoders import Identity
@@ -83,6 +84,10 @@ class TD(Learner):
     def check(self, context: Context) -> None:
         for part in self.parts:
             part.check(context)
+        if context.layout.states:  # NaN would pass for action 0, so a sample is looked at
+            first = Observation(torch.zeros_like(context.clock)[None])
+            if not (self.view(context, first).behaviour >= 0).all():
+                raise ConvergenceError("the explorer's probabilities are negative or NaN")
 
 
 @dataclass

@@ -9,6 +9,7 @@ from torch import Tensor
 from ..checks import Probability, Seat, as_float64, checked, checked_distributions
 from ..errors import InputError
 from ..games import MarkovGame
+from ..games.markov_game import checked_game
 from .fixed_point import NEWTON_STATES, Dynamics, fixed_point
 from .planner import expected_reward, plan
 
@@ -53,7 +54,7 @@ def best_response(
     game: MarkovGame, policy: Any, gamma: float = 0.9, seat: Seat = "row"
 ) -> BestResponse:
     """The other seat's best reply to `policy`. Equally good actions share the probability."""
-    game = game.seen_from(seat)
+    game = checked_game(game).seen_from(seat)
     dynamics, reward = Dynamics(game, checked("gamma", gamma, Probability)), expected_reward(game)
 
     def reply_values(row: Tensor) -> Tensor:
@@ -79,7 +80,7 @@ def shortfall(game: MarkovGame, optimal: Tensor, policy: Any, gamma: float) -> T
 
 def exploitability(game: MarkovGame, policy: Any, gamma: float = 0.9, seat: Seat = "row") -> Tensor:
     """The game's value less what `policy` earns against its best response, from the start."""
-    game = game.seen_from(seat)
+    game = checked_game(game).seen_from(seat)
     policy = checked_policy(game, policy)
     return shortfall(game, plan(game, gamma).value, policy, gamma)
 
@@ -87,7 +88,7 @@ def exploitability(game: MarkovGame, policy: Any, gamma: float = 0.9, seat: Seat
 @torch.no_grad()
 def outcome_rates(game: MarkovGame, row: Any, col: Any) -> Rates:
     """How episodes end between policies `[..., S, A]` and `[..., S, B]`. Batches broadcast."""
-    row = checked_policy(game, row, "row")
+    row = checked_policy(checked_game(game), row, "row")
     col = checked_policy(game.seen_from("col"), col, "col")
     batch = torch.broadcast_shapes(row.shape[:-2], col.shape[:-2])
     dynamics = Dynamics(game, gamma=1.0)

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..checks import Probability, checked
 from ..games import MarkovGame
+from ..games.markov_game import checked_game
 from ..solvers import Solver, solve
 from .fixed_point import SLIGHT, Dynamics, fixed_point
 
@@ -25,7 +26,7 @@ def expected_reward(game: MarkovGame) -> Tensor:
 @torch.no_grad()
 def plan(game: MarkovGame, gamma: float = 0.9, solver: Solver = "auto") -> Plan:
     """The minimax values of `game` for the row player, and an optimal policy for each player."""
-    dynamics = Dynamics(game, checked("gamma", gamma, Probability))
+    dynamics = Dynamics(checked_game(game), checked("gamma", gamma, Probability))
     solver = checked("solver", solver, Solver)
     reward = expected_reward(game)[None]
 

@@ -39,7 +39,7 @@ def test_train_prints_a_table_and_saves_under_logs(capsys, tmp_path):
 
 
 def test_json_has_no_nan(capsys):
-    main([*TRAIN, "--eval-every", "1", "--seeds", "20", "--json"])
+    main([*TRAIN, "--steps", "1", "--seeds", "20", "--json"])
     assert None in [run["win_rate"] for run in json.loads(capsys.readouterr().out)["runs"]]
 
 

@@ -11,7 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import tabrl
 from tabrl import InputError
-from tabrl.fuzzy import Gaussian
+from tabrl.fuzzy import Gaussian, RuleBase, Triangular
 from tabrl.runners.cli import main
 from tests.games import train
 
@@ -25,6 +25,51 @@ def test_the_envs_own_numbers_are_kept():
     assert tabrl.evaluate(result, 3)[0]["mean_return"] == 1
 
 
+@pytest.mark.parametrize("learner", ["q", "minimax-q"])
+def test_masked_actions_stay_out_of_the_policy(learner):
+    result = train("Taxi-v4", learner, steps=500)
+    taxi, changed = tabrl.make_env("Taxi-v4").unwrapped, result.q[0] != result.runs[0]["q_init"]
+    for state in changed.flatten(1).any(1).nonzero().flatten().tolist():
+        illegal = torch.tensor(taxi.action_mask(state) == 0)
+        assert not changed[state, illegal].any()
+        assert result.policy[0, state, illegal].sum() == 0
+
+
+def test_a_registered_env_reaches_the_workers(monkeypatch):
+    import gymnasium
+
+    monkeypatch.setitem(
+        gymnasium.registry, "Echo-v0", gymnasium.envs.registration.EnvSpec("Echo-v0", envs.Echo)
+    )
+    assert train("Echo-v0", "q", steps=5, seeds=2, workers=2).q.shape == (2, 3, 3)
+
+
+def test_a_factory_must_make_new_envs():
+    env = envs.Echo()
+    with pytest.raises(InputError, match="new env at each call"):
+        train(lambda: env, "q", steps=5, seeds=2)
+
+
+def test_flags_for_a_gymnasium_env(tmp_path):
+    flags = "--env FrozenLake-v1 --learner q --steps 5 --env.is_slippery False --env.desc None"
+    assert main(["train", *flags.split(), "--out", str(tmp_path)]) == 0
+    config = tabrl.load(tmp_path).config
+    assert (config["env.is_slippery"], config["env.desc"]) == (False, None)
+
+
+def test_an_endless_episode_is_cut():
+    result = train(envs.Scripted([[1]], [2]), "ucb-fuzzy-q", steps=1)
+    (run,) = tabrl.evaluate(result, 1, max_moves=4)
+    assert (run["mean_return"], run["unfinished"]) == (8, 1)
+
+
+def test_a_preset_follows_the_steps_and_yields_to_other_parts():
+    pytest.importorskip("ale_py")
+    keywords = {"env": "ms-pacman", "learner": "ucb-fuzzy-q", "preset": "hunter", "steps": 2}
+    assert train(**keywords).runs[0]["decay"] ** 2 == pytest.approx(0.1)
+    assert "decay" not in train(**keywords, schedule="constant").runs[0]
+
+
 def test_a_reported_score_is_the_return():
     env = envs.Scripted([[1]], [-5], infos=[{"score": 7}], length=3)
     (run,) = train(env, "ucb-fuzzy-q", episodes=2).runs
@@ -33,14 +78,17 @@ def test_a_reported_score_is_the_return():
 
 def test_a_saved_run_plays_as_the_fresh_one_and_as_act_does(tmp_path):
     sets = [3, [-1, 1], Gaussian([-0.1, 0, 0.1]), [-1, 0, 1]]
+    sets[2].shift.data += 0.1  # as if trained
     keywords = {"preset": "blended", "sets": sets, "steps": 300, "seeds": 2, "workers": 2}
     result = train("CartPole-v1", "ucb-fuzzy-q", **keywords, out=tmp_path)
     loaded = tabrl.load(tmp_path)
     assert tabrl.evaluate(loaded, 3) == tabrl.evaluate(result, 3)
     assert torch.equal(train(**loaded.config).q, result.q)
 
-    rules = result.learner.encoder
-    rule_base = rules.fitted(type("Layout", (), {"box": result.spaces.box})).rule_base
+    edge = result.spaces.box.high[0]
+    rule_base = RuleBase(
+        [Triangular([-edge, 0, edge]), Triangular(sets[1]), sets[2], Triangular(sets[3])]
+    )
     for observation in np.random.default_rng(0).uniform(-0.2, 0.2, (30, 4)):
         values = rule_base(observation) @ result.q[1]
         assert loaded.act(observation, run=1) == values.argmax()

@@ -111,10 +111,45 @@ def test_evaluate_matches_the_exact_rates(four_cell):
 
 
 def test_evaluate_respects_time_limits_and_reports_endless_play():
-    timed = train(one_state([[1]], done=False, time_limit=5), "q", steps=1)
-    assert tabrl.evaluate(timed, 3)[0]["mean_return"] == 5
-    with pytest.raises(tabrl.ConvergenceError, match="never end"):
-        tabrl.evaluate(train(one_state([[1]], done=False), "q", steps=1))
+    for time_limit, expected in ((5, (5, 0)), (None, (9, 1))):
+        result = train(one_state([[1]], done=False, time_limit=time_limit), "q", steps=1)
+        (run,) = tabrl.evaluate(result, 3, max_moves=9)
+        assert (run["mean_return"], run["unfinished"]) == expected
+
+
+def test_the_opponent_can_be_evaluated_too():
+    result = train(one_state([[1, 2], [3, 4]]), opponent="self", steps=100, alpha=1, epsilon=1)
+    assert [tabrl.evaluate(side)[0]["mean_return"] for side in (result, result.opponent)] == [3, -3]
+
+
+def test_a_gamma_with_no_optimum_still_trains():
+    result = train(one_state([[1]], done=False, time_limit=5), "q", steps=10, gamma=[0.9, 1])
+    assert result.curves["q_error"][:, -1].isnan().tolist() == [False, True]
+    assert column(result, "mean_return") == [5, 5]
+
+
+def test_a_rate_stands_until_another_episode_ends():
+    result = train(one_state([[1]], done=False, time_limit=2), "q", steps=3, eval_every=1)
+    assert result.curves["mean_return"].nan_to_num(-1).tolist() == [[-1, 2, 2]]
+
+
+def test_integer_labels_are_not_taken_for_rows():
+    game = tabrl.MarkovGame.from_rules(lambda s, a, b: [(1, s - 1, a == s, s == 1)], 3, (4, 1))
+    result = train(game, "q", steps=300, epsilon=1, gamma=0, q_curves=[1])
+    assert [result.act(state) for state in (1, 2, 3)] == [1, 2, 3]
+    assert "q/1/0" in result.curves
+    with pytest.raises(InputError, match="unknown state '0'"):
+        result.act(0)
+
+
+def test_settings_are_inherited_only_with_their_part():
+    learner = TD(schedule=Decay())
+    (same,) = train("four-cell", learner, opponent="q", steps=1).runs
+    assert (same["opponent.alpha"], same["opponent.decay"]) == (1, same["decay"])
+    (other,) = train(
+        "four-cell", learner, opponent="q", steps=1, **{"opponent.schedule": "constant"}
+    ).runs
+    assert other["opponent.alpha"] == 0.1
 
 
 def test_an_undiscounted_policy_that_loses_for_ever_is_infinitely_exploitable():
@@ -161,6 +196,8 @@ def test_nothing_is_written_without_out(tmp_path, monkeypatch):
         ({"seeds": 10**5, "steps": 10**6, "eval_every": 1}, "GB of cpu memory"),
         ({"seat": "left"}, "seat should be 'row' or 'col'"),
         ({"metrics": ["regret"]}, "metrics should be"),
+        ({"learner": "q", "metrics": ["q_error"]}, "q_error does not apply"),
+        ({"seeds": 10**5, "num_envs": 1024}, "GB of cpu memory"),
         ({"q_curves": [12]}, "unknown state"),
         ({"settings": [{"alpha": 0.1}], "alpha": [0.2, 0.3]}, "cannot also be a list"),
         ({"learner": ["q", "minimax-q"]}, "one value"),

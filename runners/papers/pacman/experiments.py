@@ -38,8 +38,8 @@ def reproduce(out: Path, seeds: int = 4, episodes: int = 50, progress: bool = Tr
         progress=progress,
     )
     env, controls = result.stepped_env(), pacman_controls(["random", "always-pill"])
-    frozen = scores(env, runs_of(result, env), -(-episodes // POINTS), 0, progress)
-    played = scores(env, [*controls.values()], 2 * episodes, 0, progress)
+    frozen = scores(env, runs_of(result, env), -(-episodes // POINTS), 0, progress).returns
+    played = scores(env, [*controls.values()], 2 * episodes, 0, progress).returns
     findings = Findings(result, frozen, dict(zip(controls, played.T, strict=True)))
 
     proposed = 2 * len(paper.GAMMAS) * len(named)  # the first run of machine 2

@@ -27,7 +27,14 @@ def test_from_rules_keeps_the_reachable_states():
 
 
 @pytest.mark.parametrize(
-    ("actions", "shape"), [(2, (2, 2)), ((2, 3), (2, 3)), ([-1, 1], (2, 2)), ("abc", (3, 3))]
+    ("actions", "shape"),
+    [
+        (2, (2, 2)),
+        ((2, 3), (2, 3)),
+        ([-1, 1], (2, 2)),
+        ("abc", (3, 3)),
+        ([(0, 1, 2), (3, 4, 5)], (2, 2)),
+    ],
 )
 def test_ways_to_give_actions(actions, shape):
     assert MarkovGame.from_rules(lambda *_: [(1, 0, 0, True)], 0, actions).shape == (1, *shape)

@@ -98,7 +98,7 @@ def test_a_time_limit_bootstraps_from_the_last_observation():
     [
         ("CartPole-v1", {"sets": 5}, "input 1 has no finite bounds"),
         ("CartPole-v1", {"sets": [[0, 1]]}, "each of 4 inputs"),
-        ("MountainCar-v0", {"sets": [3, 5]}, "cannot be swept"),
+        ("MountainCar-v0", {"sets": [3, 5, 7]}, "each of 2 inputs"),
         ("MountainCar-v0", {"sets": 1}, "sets should be greater"),
         ("MountainCar-v0", {"sets": [[(0, 2, 4), (6, 8, 10)], 3]}, "gap"),
         ("MountainCar-v0", {"sets": 100, "rules": "every"}, "touch 10,000 rules"),

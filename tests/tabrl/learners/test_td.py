@@ -5,10 +5,20 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from tabrl import ConvergenceError, MarkovGame, make_env, plan
+from tabrl import ConvergenceError, InputError, MarkovGame, make_env, plan
 from tabrl.engine.batch import Player
 from tabrl.engine.match import Match
-from tabrl.learners import TD, Backup, Changes, Constant, Learner, Minimax, Observation, Schedule
+from tabrl.learners import (
+    TD,
+    Backup,
+    Changes,
+    Constant,
+    Explorer,
+    Learner,
+    Minimax,
+    Observation,
+    Schedule,
+)
 from tabrl.learners.collisions import merged_change
 from tabrl.solvers import UnsolvedGameError, simplex
 from tests.games import one_state, random_game, tensor, train
@@ -164,6 +174,21 @@ class Overshoot(Schedule):
 def test_divergence_is_reported():
     with pytest.raises(ConvergenceError, match="no longer finite"):
         train(one_state([[1]]), "q", schedule=Overshoot(), steps=5)
+
+
+@dataclass
+class Softmax(Explorer):
+    temperature: float = 0.0
+
+    def probabilities(self, view):
+        return (view.q / self.temperature).softmax(0)
+
+
+def test_a_faulty_explorer_is_reported():
+    with pytest.raises(ConvergenceError, match="NaN"):
+        train("four-cell", "q", explorer=Softmax(), steps=5)
+    with pytest.raises(InputError, match=r"must give \[actions, envs, runs\]"):
+        train("four-cell", "minimax-q", explorer=Softmax(), steps=5)
 
 
 @dataclass
