@@ -42,7 +42,9 @@ def _reports(experiment: Experiment, batch: Batch) -> Iterator[Report]:
 
     end, clock = experiment.points[-1], batch.tensors["clock"]
     entries = sum(tensor.numel() for name, tensor in batch.tensors.items() if name.endswith("/q"))
-    tick = -(-end // TICKS // experiment.num_envs) * experiment.num_envs
+    tick = -(-end // TICKS)
+    if experiment.unit == "steps":  # whole calls, and enough that runs seldom wait for each other
+        tick = max(-(-tick // experiment.num_envs), 100) * experiment.num_envs
     judged_at, pending = 0, 0
     for previous, point in pairwise([0, *experiment.points]):
         for goal in range(previous + tick, point, tick):

@@ -96,7 +96,7 @@ class Match(Batch):
         while (missing := goal - int(self._progress(tensors).min())) > 0 or self._busy(tensors):
             before = self._progress(tensors).clone()
             calls = -(-missing // self.layout.envs)
-            calls = calls if self.in_step else max(calls, 16)
+            calls = calls if self.in_step else max(calls, 2 + idle // 2)
             repeat(calls)
             stuck = (before < goal) & (self._progress(tensors) == before)
             idle = idle + calls if stuck.any() else 0

@@ -37,8 +37,7 @@ FAST_ROUTES = [
 
 @pytest.mark.parametrize(("place", "route"), FAST_ROUTES)
 @pytest.mark.parametrize("job", JOBS)
-def test_routes_agree_and_runs_stand_alone(job, place, route, monkeypatch):
-    monkeypatch.setattr("tabrl.runners.reporting.TICKS", 1)  # so that whole graphs are replayed
+def test_routes_agree_and_runs_stand_alone(job, place, route):
     keywords = JOBS[job] | {"steps": 330, "eval_every": 330, "seeds": 9}
     fast = keywords | {"device": place, "route": route}
     batch, eager = train(**fast), train(**keywords)

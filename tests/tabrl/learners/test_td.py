@@ -54,7 +54,9 @@ def test_minimax_q_is_littmans_update(game, solver, seat):
     if solver == "cvxpylayers":
         pytest.importorskip("cvxpylayers")
     learner, moves = recorded(Minimax(solver))
-    result = train(game, learner, seat=seat, steps=200, seeds=3, alpha=0.7, q_init=0.5)
+    result = train(
+        game, learner, seat=seat, steps=200, eval_every=200, seeds=3, alpha=0.7, q_init=0.5
+    )
     q = np.full(game.seen_from(seat).shape, 0.5)
     for state, a, b, reward, after, done in moves:
         target = reward + (0 if done else 0.9 * highs_value(q[after]))
