@@ -13,6 +13,7 @@ from ..errors import ConvergenceError, InputError
 from ..games import MarkovGame
 from ..planning import Plan, plan
 from ..planning.evaluation import shortfall
+from .experiment import Experiment
 
 Metric = Literal["exploitability", "q_error", "mean_return", "win_rate", "best_return", "untried"]
 Curves = dict[str, Tensor]  # each [runs, points]
@@ -33,15 +34,10 @@ def applicable(batch: Batch, seat: str, game: MarkovGame | None) -> list[str]:
     return [name for name, holds in applies.items() if holds]
 
 
-def check_curves(
-    batch: Batch,
-    seat: str,
-    game: MarkovGame | None,
-    metrics: tuple[str, ...] | None,
-    q_curves: tuple[int, ...],
-) -> None:
-    known, q = applicable(batch, seat, game), batch.tensors.get(f"{seat}/q")
-    for name in set(metrics or ()) - set(known):
+def check_curves(experiment: Experiment, batch: Batch) -> None:
+    seat, q_curves = experiment.seat, experiment.q_curves
+    known, q = applicable(batch, seat, experiment.game), batch.tensors.get(f"{seat}/q")
+    for name in set(experiment.metrics or ()) - set(known):
         raise InputError(f"{name} does not apply here; choose from: {', '.join(known)}")
     if q_curves and (q is None or max(q_curves) >= q.shape[1]):
         raise InputError(f"q_curves names row {max(q_curves)}, which Q does not have")
@@ -50,14 +46,8 @@ def check_curves(
 class Judge:
     """Measures the learner in one seat. `metrics=None` means all that apply to it."""
 
-    def __init__(
-        self,
-        batch: Batch,
-        seat: str,
-        game: MarkovGame | None,
-        metrics: tuple[str, ...] | None,
-        q_curves: tuple[int, ...],
-    ) -> None:
+    def __init__(self, experiment: Experiment, batch: Batch, seat: str) -> None:
+        game, metrics, q_curves = experiment.game, experiment.metrics, experiment.q_curves
         self.batch, self.seat, device = batch, seat, batch.layout.device
         self.game = game and game.to(device).seen_from(seat)
         self.q, self.visits = (batch.tensors.get(f"{seat}/{name}") for name in ("q", "visits"))

@@ -35,7 +35,7 @@ def reports(experiment: Experiment) -> Iterator[Report]:
 def _reports(experiment: Experiment, batch: Batch) -> Iterator[Report]:
     repeat = stepper(batch, experiment.route)
     judges = {
-        seat: Judge(batch, seat, experiment.game, experiment.metrics, experiment.q_curves)
+        seat: Judge(experiment, batch, seat)
         for seat, (learner, _) in experiment.players.items()
         if not isinstance(learner, Frozen)
     }

@@ -6,7 +6,7 @@ import psutil
 import torch
 from joblib import cpu_count
 
-from ..engine.batch import TYPICAL_EPISODE, Batch
+from ..engine.batch import Batch
 from ..errors import InputError
 from ..solvers.compiling import BLOCK
 from .experiment import Experiment
@@ -22,38 +22,32 @@ STEPPED_MOVES_PER_WORKER = 2000
 
 def check_memory(experiment: Experiment, one_run: Batch) -> None:
     """Refuse an experiment that cannot fit, before any of its tables is made."""
-    runs = len(experiment.records)
-    per_run = sum(m.data.nbytes for m in one_run.memory.values() if m.batch_axis is not None)
-    rows, cols = one_run.layout.actions, one_run.layout.other_actions
-    curves = len(experiment.players) * (4 + len(experiment.q_curves) * rows * cols)
-    per_run += 0 if experiment.game else ENV_BYTES * experiment.num_envs // COPIES
+    runs, layout, on_cpu = len(experiment.records), one_run.layout, experiment.device.type == "cpu"
+    tables = sum(m.data.nbytes for m in one_run.memory.values() if m.batch_axis is not None)
+    envs = 0 if experiment.game else ENV_BYTES * layout.envs
     # Collisions between a run's envs are found pairwise; compiled, a block of runs at a time.
-    in_blocks = experiment.route != "eager" and experiment.device.type == "cpu"
-    tables = runs * COPIES * per_run + 12 * experiment.num_envs**2 * (
-        min(runs, BLOCK) if in_blocks else runs
-    )
-    needs = {"cpu": tables + runs * 16 * curves * len(experiment.points)}
-    free = {"cpu": psutil.virtual_memory().available}
-    if experiment.device.type == "cuda":
-        needs["cuda"] = tables
-        free["cuda"] = torch.cuda.mem_get_info(experiment.device)[0] + torch.cuda.memory_reserved(
-            experiment.device
-        )
-    for place, need in needs.items():
-        if need > free[place]:
+    at_once = min(runs, BLOCK) if on_cpu and experiment.route != "eager" else runs
+    state = runs * (COPIES * tables + envs) + at_once * 12 * layout.envs**2
+    curves = 4 + len(experiment.q_curves) * layout.actions * layout.other_actions
+    points = runs * len(experiment.players) * curves * len(experiment.points)
+
+    limits = [("cpu", state + 16 * points, psutil.virtual_memory().available)]
+    if not on_cpu:
+        free, _ = torch.cuda.mem_get_info(experiment.device)
+        limits.append(("cuda", state, free + torch.cuda.memory_reserved(experiment.device)))
+    for place, need, have in limits:
+        if need > have:
             raise InputError(
                 f"{runs:,} runs need about {need / 1e9:,.1f} GB of {place} memory, and there are "
-                f"{free[place] / 1e9:,.1f} GB"
+                f"{have / 1e9:,.1f} GB"
             )
 
 
-def shares(experiment: Experiment, workers: int | str) -> list[slice]:
-    """The runs of each worker process."""
+def shares(experiment: Experiment, workers: int | str, calls: int) -> list[slice]:
+    """The runs of each worker process, for a job of about this many calls of the step."""
     runs = len(experiment.records)
     if isinstance(workers, str):
-        moves = (
-            runs * experiment.points[-1] * (1 if experiment.unit == "steps" else TYPICAL_EPISODE)
-        )
+        moves = runs * calls * experiment.num_envs
         worthwhile = min(runs // RUNS_PER_WORKER, moves // MOVES_PER_WORKER)
         worthwhile = worthwhile if experiment.game else moves // STEPPED_MOVES_PER_WORKER
         workers = min(cpu_count(), worthwhile) if experiment.device.type == "cpu" else 1

@@ -66,7 +66,7 @@ def train(
     task = bar.add_task("Compiling, once", total=None)
     with ExitStack() as stack:
         show_bar = cache(lambda: stack.enter_context(bar))  # not before the input has passed
-        experiment = _routed(experiment, on_compile=show_bar)
+        experiment, parts = _fitted(experiment, options.workers, on_compile=show_bar)
         board = None
         if path:
             from .board import Board  # TensorBoard takes a while to import
@@ -74,7 +74,6 @@ def train(
             folder.create(path, experiment.config, experiment.route)
             board = Board(path / folder.BOARD, experiment.records)
 
-        parts = shares(experiment, options.workers)
         gatherer = Gatherer(experiment, parts)
         description = f"Training a batch of {len(experiment.records):,} ({experiment.route})"
         bar.update(task, description=description, total=experiment.points[-1] * len(parts))
@@ -97,11 +96,13 @@ def train(
 
 
 @torch.no_grad()
-def _routed(experiment: Experiment, on_compile: Callable[[], object]) -> Experiment:
-    """The experiment with its route settled, from a trial of one run."""
+def _fitted(
+    experiment: Experiment, workers: int | str, on_compile: Callable[[], object]
+) -> tuple[Experiment, list[slice]]:
+    """From a trial of one run: the experiment with its route settled, and the workers' shares."""
     one_run = experiment.part(slice(1)).batch()
-    check_curves(one_run, experiment.seat, experiment.game, experiment.metrics, experiment.q_curves)
+    check_curves(experiment, one_run)
     check_memory(experiment, one_run)
     calls = one_run.expected_calls(experiment.points[-1])
     route = choose_route(one_run, experiment.route, calls, len(experiment.records), on_compile)
-    return replace(experiment, route=route)
+    return replace(experiment, route=route), shares(experiment, workers, calls)

@@ -25,9 +25,6 @@ Tensors = dict[str, Tensor]
 
 OPTIONS = {
     "cpp.enable_tiling_heuristics": False,  # the heuristics leave loops with gathers scalar
-    "unroll_reductions_threshold": 17,  # so that sums over actions vectorise over the batch
-    "cpp.threads": 1,
-    "aot_inductor.enable_line_tables": False,  # they cost the C++ compiler time and memory
     "aot_inductor.precompile_headers": False,  # they cost more than a few builds gain
 }
 # The batch size that code is generated for. It is fixed, so that all batches get the same code.
@@ -41,6 +38,12 @@ class CompileError(RuntimeError):
 
 def cache_folder() -> Path:
     return Path(os.environ.get("TABRL_CACHE") or user_cache_path("tabrl"))
+
+
+def stored(values: Tensor) -> Tensor:
+    """The same values, which compiled code keeps in memory and does not work out at each use."""
+    values = values.contiguous()
+    return values.as_strided(values.shape, values.stride())
 
 
 def repeat(function: Callable[[], object], calls: int) -> None:

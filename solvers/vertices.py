@@ -41,7 +41,7 @@ def prefer_pure(payoff: Tensor, value: Tensor, weights: Iterable[Tensor]) -> tup
 
     Single rows that do as well share the probability, so that no action is always favoured.
     """
-    floors = [row.amin(0) for row in payoff]
+    floors = [row.amin(0) for row in payoff] if len(payoff) <= LARGEST else [*payoff.amin(1)]
     floor = reduce(torch.maximum, floors)
     pure = [torch.where(own == floor, torch.ones_like(floor), 0.0) for own in floors]
     mixed = value > floor + 1e-14 * floor.abs()

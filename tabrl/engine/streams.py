@@ -9,6 +9,8 @@ from hashlib import blake2b
 import torch
 from torch import Tensor
 
+from ..solvers.compiling import stored
+
 # SplitMix64's constants, as signed integers.
 INCREMENT = 0x9E3779B97F4A7C15 - 2**64
 MULTIPLIERS = 0xBF58476D1CE4E5B9 - 2**64, 0x94D049BB133111EB - 2**64
@@ -44,7 +46,7 @@ class Stream:
 
 def choose(probabilities: Tensor, uniform: Tensor) -> Tensor:
     """An index drawn from weights `[choices, ...]`. One of weight 0 is never drawn."""
-    first, *rest = probabilities
+    first, *rest = probabilities if len(probabilities) < 8 else stored(probabilities)
     edges = [first]
     for weight in rest:
         edges.append(edges[-1] + weight)

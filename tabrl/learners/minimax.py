@@ -9,6 +9,7 @@ from ..engine.learner import Context, Transition
 from ..engine.memory import Memory
 from ..solvers import Solver, UnsolvedGameError, simplex, solve, vertices
 from ..solvers.certificate import GAP_LIMIT, duality_gap, expected_payoff, rescale
+from ..solvers.compiling import stored
 from .parts import Backup, Changes, Sizes, View
 
 PIVOTS_PER_CALL = 2
@@ -59,6 +60,7 @@ class Minimax(Backup):
         if self.compiles and not pivoting:
             values[rows], strategies[rows] = vertices.maximin(q)
         else:
+            q = stored(q)
             mixture = _pivot(context, q) if pivoting else _solve_outside(q, self.solver)
             values[rows], strategies[rows] = vertices.prefer_pure(q, *mixture)
 
@@ -88,7 +90,7 @@ def _pivot(context: Context, q: Tensor) -> tuple[Tensor, Tensor]:
         for new, register in zip(simplex.start(unit), registers, strict=True)
     )
     for _ in range(PIVOTS_PER_CALL):
-        tableau = simplex.pivot(tableau)
+        tableau = simplex.pivot(simplex.Tableau._make(map(stored, tableau)))
     for register, part in zip(registers, tableau, strict=True):
         register.masked(None).set(part)
 
