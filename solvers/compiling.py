@@ -129,7 +129,8 @@ class Kernel:
     def _build(self) -> None:
         folder = self.path.parent
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.path.with_suffix(".lock")), warnings.catch_warnings():
+        # One build at a time, since each takes about 1 GB.
+        with FileLock(folder / "build.lock"), warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)  # torch's own, about its internals
             if self.cached:
                 return
