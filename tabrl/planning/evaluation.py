@@ -1,6 +1,7 @@
 """Judging policies exactly. Each function takes any batch of them."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, NamedTuple
 
 import torch
@@ -13,7 +14,7 @@ from ..games.markov_game import checked_game
 from .fixed_point import NEWTON_STATES, Dynamics, fixed_point
 from .planner import expected_reward, plan
 
-CHUNK_ENTRIES = 2**20  # bounds the memory of a large batch
+CHUNK_ENTRIES = 2**18  # bounds the memory of a large batch
 
 
 class BestResponse(NamedTuple):
@@ -39,6 +40,11 @@ def checked_policy(game: MarkovGame, policy: Any, name: str = "policy") -> Tenso
     return checked_distributions(name, policy)
 
 
+def _weighted(row: Tensor, q: Tensor) -> Tensor:
+    """`(row * q).sum(2)`, which is slow because it puts the batch outermost again."""
+    return reduce(torch.add, (row * q).unbind(2))
+
+
 def _in_chunks(game: MarkovGame, function: Callable[..., Tensor], *policies: Tensor) -> Tensor:
     """Apply a function of `[N, S, actions]` policies to batches of any shape and size."""
     batch, states = policies[0].shape[:-2], game.shape[0]
@@ -58,14 +64,17 @@ def best_response(
     dynamics, reward = Dynamics(game, checked("gamma", gamma, Probability)), expected_reward(game)
 
     def reply_values(row: Tensor) -> Tensor:
-        row = row[..., None]
+        # With the batch innermost in memory, sums over a few actions work on long vectors.
+        row = row.movedim(0, -1).contiguous().movedim(-1, 0)[..., None]
 
         def worst_reply(q: Tensor) -> tuple[Tensor, Tensor]:
-            value, reply = (row * q).sum(2, keepdim=True).min(-1, keepdim=True)
-            return value[..., 0, 0], row * (reply == torch.arange(q.shape[-1], device=q.device))
+            replies = _weighted(row, q)
+            value = reduce(torch.minimum, replies.split(1, -1))
+            worst = (replies == value).to(q.dtype)
+            return value[..., 0], row * (worst / sum(worst.split(1, -1)))[:, :, None]
 
         value = fixed_point(dynamics, reward.expand(len(row), -1, -1, -1), worst_reply)
-        return (row * (reward + dynamics.expect(value))).sum(2)
+        return _weighted(row, dynamics.expect(value) + reward)
 
     replies = _in_chunks(game, reply_values, checked_policy(game, policy))
     value = replies.amin(-1)

@@ -43,11 +43,13 @@ class Dynamics:
 
     def accumulate(self, play: Tensor, income: Tensor) -> Tensor:
         """The discounted sum of `income` `[N, S]` when pairs are played with chances `play`."""
-        flow = (play[..., None] * self.weight).flatten(2)
-        states = flow.shape[1]
-        system = torch.eye(states, dtype=flow.dtype, device=flow.device).repeat(len(flow), 1, 1)
-        system.scatter_add_(2, self.next_state.flatten(1).expand_as(flow), -flow)
-        return torch.linalg.solve_ex(system, income).result
+        states, _, _, outcomes = self.weight.shape
+        flow = play.flatten(1).T[:, None] * self.weight.view(-1, outcomes, 1)
+        each = torch.arange(states, device=flow.device)
+        cells = each.view(-1, 1, 1, 1) * states + self.next_state
+        system = flow.new_zeros(states * states, len(play)).index_fill_(0, each * (states + 1), 1)
+        system.index_add_(0, cells.flatten(), flow.flatten(0, 1), alpha=-1)
+        return torch.linalg.solve_ex(system.T.unflatten(1, (states, states)), income).result
 
 
 class _Sweep(NamedTuple):
@@ -76,7 +78,7 @@ def fixed_point(dynamics: Dynamics, reward: Tensor, choose: Choice) -> Tensor:
         tolerated = scale * min(1e-8, 1e-3 * dynamics.slack)
 
     def sweep(value: Tensor) -> _Sweep:
-        new, play = choose(reward + dynamics.expect(value))
+        new, play = choose(dynamics.expect(value) + reward)
         change = new - value
         return _Sweep(new, change, play, float(change.abs().max()))
 
