@@ -36,7 +36,9 @@ def _scored(weights: list[Tensor], rows: list[list[Tensor]]) -> _Candidate:
     return _Candidate(reduce(torch.minimum, payoffs) / reduce(add, weights), weights)
 
 
-def prefer_pure(payoff: Tensor, value: Tensor, weights: Iterable[Tensor]) -> tuple[Tensor, Tensor]:
+def prefer_pure(
+    payoff: Tensor, value: Tensor, weights: Iterable[Tensor]
+) -> tuple[Tensor, list[Tensor]]:
     """The value and the strategy, from those of the best mixture (whose weights need not sum to 1).
 
     Single rows that do as well share the probability, so that no action is always favoured.
@@ -47,11 +49,11 @@ def prefer_pure(payoff: Tensor, value: Tensor, weights: Iterable[Tensor]) -> tup
     mixed = value > floor + 1e-14 * floor.abs()
     shares = [torch.where(mixed, *pair) for pair in zip(weights, pure, strict=True)]
     total = reduce(add, shares)
-    return torch.where(mixed, value, floor), torch.stack([share / total for share in shares])
+    return torch.where(mixed, value, floor), [share / total for share in shares]
 
 
-def maximin(payoff: Tensor) -> tuple[Tensor, Tensor]:
-    """The value and the row strategy of `[m, n, ...]` games.
+def maximin(payoff: Tensor) -> tuple[Tensor, list[Tensor]]:
+    """The value of `[m, n, ...]` games, and the probability of each row.
 
     Every candidate is a true distribution scored by its true worst case, so a vertex from outside
     the simplex, folded in by `abs`, can only lose.

@@ -58,11 +58,14 @@ class Minimax(Backup):
             values, strategies = values.masked(None), strategies.masked(None)
         q = context["q"][rows]
         if self.compiles and not pivoting:
-            values[rows], strategies[rows] = vertices.maximin(q)
+            values[rows], shares = vertices.maximin(q)
+            for action, share in enumerate(shares):  # faster than stacking so few
+                strategies[rows, torch.full_like(rows, action)] = share
         else:
             q = stored(q)
             mixture = _pivot(context, q) if pivoting else _solve_outside(q, self.solver)
-            values[rows], strategies[rows] = vertices.prefer_pure(q, *mixture)
+            values[rows], shares = vertices.prefer_pure(q, *mixture)
+            strategies[rows] = torch.stack(shares)
 
     def check(self, context: Context) -> None:
         if "unsolved" in context.memory and context["unsolved"].data.any():

@@ -58,6 +58,7 @@ def test_vertices_agree_with_pivoting(family):
     for m, n in [(3, 3), (2, 3), (3, 2), (2, 2), (1, 5), (5, 1)]:
         games = FAMILIES[family](rng, 500, m, n)
         value, row = vertices.maximin(torch.tensor(games).movedim(0, -1))
+        row = torch.stack(row)
         assert row.min() >= 0
         assert_close(row.sum(0), torch.ones_like(value))
         assert gap(games, row.T, solve(games).col).max() <= 1e-6
@@ -68,7 +69,7 @@ def test_vertices_agree_with_pivoting(family):
 def test_tied_rows_share_the_probability():
     payoff = tensor([[0.9, 0.5, 0.9], [0.9, 0.9, 0.9], [0.9, 0.9, 1.3]])
     value, row = vertices.maximin(payoff[..., None])
-    assert (value.item(), row.flatten().tolist()) == (0.9, [0, 0.5, 0.5])
+    assert (value.item(), torch.cat(row).tolist()) == (0.9, [0, 0.5, 0.5])
 
 
 def test_blands_rule_solves_degenerate_games(monkeypatch):
