@@ -80,7 +80,7 @@ def _parse(argv: list[str]) -> dict[str, Any]:
     _add_device(four_cell)
     pacman = papers.add_parser("pacman", help="UCB fuzzy Q-learning on Ms. Pac-Man")
     pacman.add_argument("--seeds", metavar="COUNT", help="(default: 4)")
-    pacman.add_argument("--episodes", help="training games per run (default: 50)")
+    pacman.add_argument("--episodes", help="training games per run (default: 30)")
 
     train = command("train", "train a batch of runs", epilog=SETTINGS_HELP)
     _add_train(train)

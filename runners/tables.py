@@ -28,6 +28,7 @@ def new_table(title: str, *headers: str, caption: str | None = None) -> Table:
         caption_justify="left",
         title_style="bold",
         min_width=72,
+        collapse_padding=True,
     )
     for place, header in enumerate(headers):
         table.add_column(header, justify="right" if place else "left", overflow="fold")

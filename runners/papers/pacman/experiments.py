@@ -19,7 +19,7 @@ POINTS = 10
 WATCHED_RULES = [0, 18, 20]  # a ghost near or far, with pills near; then the power pill far too
 
 
-def reproduce(out: Path, seeds: int = 4, episodes: int = 50, progress: bool = True) -> None:
+def reproduce(out: Path, seeds: int = 4, episodes: int = 30, progress: bool = True) -> None:
     """Redo Table 1 into the folder `out`, and print which of the paper's claims hold."""
     named, episodes = seed_list(seeds), checked("episodes", episodes, Count)
     check_free(out, ["machines", *OUTPUTS])
