@@ -14,8 +14,7 @@ import torch
 from ..engine.learner import Box
 from ..errors import InputError
 from ..fuzzy import Partition
-from ..games import MarkovGame
-from ..games.markov_game import TENSORS
+from ..games.storage import game_fields, game_from
 from ..stepped_env import Spaces
 from .result import Result
 
@@ -63,7 +62,7 @@ def storable(value: Any) -> Any:
 
 def save(folder: Path, result: Result) -> None:
     contents = {
-        "game": result.game and _game_fields(result.game),
+        "game": result.game and game_fields(result.game),
         "spaces": result.spaces
         and [*result.spaces[:-1], result.spaces.box and [*result.spaces.box]],
         "steps": result.steps,
@@ -82,22 +81,9 @@ def save(folder: Path, result: Result) -> None:
         writer.writerows(result.runs)
 
 
-def _game_fields(game: MarkovGame) -> dict[str, Any]:
-    return {
-        **{name: getattr(game, name).detach() for name in TENSORS},
-        "states": [_label(state) for state in game.states],
-        "actions": [[_label(action) for action in side] for side in game.actions],
-        "time_limit": game.time_limit,
-    }
-
-
 def _spaces(fields: list[Any]) -> Spaces:
     *counts, box = fields
     return Spaces._make([*counts, box and Box(*box)])
-
-
-def _label(label: Any) -> int | str:
-    return label if type(label) is int else str(label)
 
 
 def load(folder: str | Path) -> Result:
@@ -119,7 +105,7 @@ def load(folder: str | Path) -> Result:
     try:
         contents = torch.load(folder / RESULT, weights_only=True)
         shared = {
-            "game": contents["game"] and MarkovGame(**contents["game"]),
+            "game": contents["game"] and game_from(contents["game"]),
             "spaces": contents["spaces"] and _spaces(contents["spaces"]),
             "steps": contents["steps"],
         }

@@ -1,5 +1,6 @@
 """Gymnasium environments, which can only be stepped."""
 
+from array import array
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -83,6 +84,7 @@ class Episode:
     def __init__(self, env: Any, spaces: Spaces, *seed: int) -> None:
         self.env, self.spaces = env, spaces
         self.score, self.moves, self.over = 0.0, 0, False
+        self.actions = array("i")  # so far, from which it can be replayed
         self._see(*env.reset(seed=int(np.random.SeedSequence(seed).generate_state(1)[0])))
 
     def step(self, action: int) -> tuple[float, bool, bool]:
@@ -90,6 +92,7 @@ class Episode:
         observation, reward, terminated, truncated, info = self.env.step(
             action + self.spaces.first_action
         )
+        self.actions.append(action)
         self.score = info.get("score", self.score + reward)
         self.moves, self.over = self.moves + 1, terminated or truncated
         self._see(observation, info)

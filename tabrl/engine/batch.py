@@ -1,9 +1,9 @@
 """A batch of runs: their players, their memory, and how to reach both from inside a step."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -71,8 +71,28 @@ class Batch(ABC):
         """One move of every run. It may use no tensor of the batch but those passed in."""
 
     @abstractmethod
+    def advancing(self, goal: int, repeat: Callable[[int], None]) -> Iterator[None]:
+        """Bring every run to `goal` steps or episodes. `repeat(n)` must call `step` n times.
+
+        It yields often, at moments when `state` may be saved.
+        """
+
     def advance(self, goal: int, repeat: Callable[[int], None]) -> None:
-        """Bring every run to `goal` steps or episodes. `repeat(n)` must call `step` n times."""
+        for _ in self.advancing(goal, repeat):
+            pass
+
+    @abstractmethod
+    def reached(self) -> int:
+        """The steps or episodes of the run that is furthest behind."""
+
+    def state(self) -> dict[str, Any]:
+        """All that a fresh batch needs to go on from here. The tensors are not copies."""
+        changing = {name: m.data for name, m in self.memory.items() if m.batch_axis is not None}
+        return {"tensors": changing}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        for name, tensor in state["tensors"].items():
+            self.memory[name].data.copy_(tensor)
 
     @abstractmethod
     def tally(self, seat: str) -> dict[str, Tensor]:

@@ -5,12 +5,14 @@ numeric setting of a learner or part is a `[runs]` tensor.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
 
+from ..games.symmetry import Symmetry
 from .memory import Memory, Register, Table
 from .streams import Stream, choose
 
@@ -18,6 +20,7 @@ from .streams import Stream, choose
 class Observation(NamedTuple):
     state: Tensor  # [envs, runs] state numbers, or [features, envs, runs]
     legal: Tensor | None = None  # bool [actions, envs, runs]; None if all are
+    other_legal: Tensor | None = None  # the same for the other player
 
 
 class Transition(NamedTuple):
@@ -41,6 +44,15 @@ class Box(NamedTuple):
     names: list[str]
 
 
+class Declared(NamedTuple):
+    """What a game tells a learner before play, from that learner's seat as the row player."""
+
+    legal: Tensor | None = None  # bool [states, actions]
+    other_legal: Tensor | None = None  # bool [states, other actions]
+    symmetries: Sequence[Symmetry] = ()
+    reward_bounds: tuple[float, float] | None = None
+
+
 @dataclass(frozen=True)
 class Layout:
     """The sizes of a problem, and makers of memory that fits them."""
@@ -52,6 +64,7 @@ class Layout:
     runs: int
     device: torch.device
     box: Box | None = None  # in place of states
+    declared: Declared = field(default_factory=Declared)
 
     def table(
         self, *shape: int, fill: Tensor | float = 0, dtype: torch.dtype = torch.float64
@@ -115,6 +128,10 @@ class Learner(ABC):
     @abstractmethod
     def update(self, context: Context, transition: Transition) -> None:
         """Learn from one transition in each environment."""
+
+    def curves(self, context: Context) -> dict[str, Tensor]:
+        """Its own measures to log, each `[runs]`. It is called between steps, and may not write."""
+        return {}
 
     def check(self, context: Context) -> None:  # noqa: B027
         """Raise if learning has gone wrong. It is called between steps, so it may branch."""

@@ -1,6 +1,7 @@
 """The step of a finite game: both players act, the game moves, and both learn."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from time import perf_counter
 from typing import Any
 
 import torch
@@ -16,6 +17,7 @@ from .memory import Register, SharedTable
 from .streams import Stream
 
 TALLIES = ("episodes", "wins", "losses", "returns")
+STRIDE_SECONDS = 0.25
 
 
 class Match(Batch):
@@ -34,6 +36,7 @@ class Match(Batch):
         layouts = {"row": Layout(states, a, b, *sizes), "col": Layout(states, b, a, *sizes)}
         super().__init__(players, layouts, seeds, unit)
         self.time_limit = game.time_limit
+        self.stride = 25  # the most calls between two yields; it grows while they are quick
         if unit == "episodes" and not (game.time_limit or (game.done * game.probability).any()):
             raise InputError("this game's episodes never end; give steps in place of episodes")
 
@@ -89,19 +92,25 @@ class Match(Batch):
         memory["state"].set(torch.where(ended, game.start(stream.uniform("start")), after))
         memory["clock"].add(self.layout.envs)
 
-    def advance(self, goal: int, repeat: Callable[[int], None]) -> None:
+    def advancing(self, goal: int, repeat: Callable[[int], None]) -> Iterator[None]:
         tensors, idle = self.tensors, 0
         if not self.in_step:
             tensors["goal"].fill_(goal)
-        while (missing := goal - int(self._progress(tensors).min())) > 0 or self._busy(tensors):
-            before = self._progress(tensors).clone()
+        while (missing := goal - self.reached()) > 0 or self._busy(tensors):
+            before, started = self._progress(tensors).clone(), perf_counter()
             calls = -(-missing // self.layout.envs)
-            calls = calls if self.in_step else max(calls, 2 + idle // 2)
+            calls = min(self.stride, calls if self.in_step else max(calls, 2 + idle // 2))
             repeat(calls)
             stuck = (before < goal) & (self._progress(tensors) == before)
             idle = idle + calls if stuck.any() else 0
             if idle > LONGEST_EPISODE:
                 raise endless_episode()
+            if calls == self.stride and perf_counter() - started < STRIDE_SECONDS:
+                self.stride *= 2
+            yield
+
+    def reached(self) -> int:
+        return int(self._progress(self.tensors).min())
 
     def tally(self, seat: str) -> dict[str, Tensor]:
         episodes, wins, losses, returns = (self.memory[name].data.sum(0) for name in TALLIES)

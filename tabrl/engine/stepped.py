@@ -1,6 +1,7 @@
 """The step for envs outside torch: they move in Python, then the learner learns and acts."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -69,18 +70,12 @@ class Stepped(Batch):
         memory["before"].set(tensors["now"])
         memory["before_legal"].set(tensors["now_legal"])
 
-    def advance(self, goal: int, repeat: Callable[[int], None]) -> None:
+    def advancing(self, goal: int, repeat: Callable[[int], None]) -> Iterator[None]:
         if not self.episodes:
-            runs, envs = range(self.layout.runs), range(self.layout.envs)
-            made = self.env.copies(len(runs) * len(envs))
-            self.episodes = [[self._begin(made.pop(), run, env) for env in envs] for run in runs]
+            self._begin_all()
             self._act(self.tensors, self.memory)
         moved = self.arrays["moved"]
-        while True:
-            progress = self.arrays["clock"].tolist() if self.unit == "steps" else self.finished
-            behind = [run for run, reached in enumerate(progress) if reached < goal]
-            if not behind:
-                return
+        while behind := [run for run, reached in enumerate(self._progress()) if reached < goal]:
             moved[:] = 0
             actions = self.arrays["action"].tolist()
             for run in behind:
@@ -88,6 +83,46 @@ class Stepped(Batch):
                 for env, own in enumerate(actions):
                     self._move(run, env, own[run])
             repeat(1)
+            yield
+
+    def reached(self) -> int:
+        return min(self._progress())
+
+    def _progress(self) -> list[int]:
+        return self.arrays["clock"].tolist() if self.unit == "steps" else self.finished
+
+    def state(self) -> dict[str, Any]:
+        """An env cannot be saved, so the actions of its episode under way stand for it."""
+        return super().state() | {
+            "begun": torch.from_numpy(self.begun),
+            "last_legal": torch.from_numpy(self.last_legal),
+            "tally": self.tally(SEAT),
+            "actions": [[torch.tensor(e.actions) for e in own] for own in self.episodes],
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.begun[:] = state["begun"].numpy() - 1
+        self._begin_all()
+        for run, env in np.ndindex(self.begun.shape):
+            episode = self.episodes[run][env]
+            for action in state["actions"][run][env].tolist():
+                if not episode.over:
+                    episode.step(action)
+            if episode.over:
+                self.episodes[run][env] = self._begin(episode.env, run, env)
+            self._show("now", self.episodes[run][env], run, env)
+        replayed = {name: self.tensors[name].clone() for name in ("now", "now_legal")}
+        super().restore(state)
+        self.last_legal[:] = state["last_legal"].numpy()
+        self.finished = state["tally"]["episodes"].long().tolist()
+        self.returns, self.best = (state["tally"][name].tolist() for name in ("returns", "best"))
+        if not replayed["now"].equal(self.tensors["now"]):
+            logging.getLogger("tabrl").warning(
+                "The env did not repeat its episodes from their seeds and actions, so this will "
+                "differ from an unbroken run."
+            )
+            super().restore({"tensors": replayed})
+            self._act(self.tensors, self.memory)
 
     def tally(self, seat: str) -> dict[str, Tensor]:
         totals = {"episodes": self.finished, "returns": self.returns, "best": self.best}
@@ -105,6 +140,11 @@ class Stepped(Batch):
         for episodes in self.episodes:
             for episode in episodes:
                 episode.env.close()
+
+    def _begin_all(self) -> None:
+        runs, envs = range(self.layout.runs), range(self.layout.envs)
+        made = self.env.copies(len(runs) * len(envs))
+        self.episodes = [[self._begin(made.pop(), run, env) for env in envs] for run in runs]
 
     def _begin(self, gym_env: Any, run: int, env: int) -> Episode:
         """Each episode has its own seed, so that it can be replayed from its actions alone."""

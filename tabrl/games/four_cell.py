@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from math import sqrt
 from typing import NamedTuple
 
+import torch
+
 from ..checks import Probability, checked
+from .board import Board
 from .markov_game import MarkovGame
 
 Cell = tuple[int, int]  # row, column
@@ -42,7 +45,18 @@ def four_cell(draw: float = 0.01) -> MarkovGame:
     cells = [TOP_LEFT, TOP_RIGHT, BOTTOM_LEFT, BOTTOM_RIGHT]
     positions = [Position(a, b, ball) for ball in "AB" for a in cells for b in cells if a != b]
     start = {now: 0.5 * (now[:2] == S1[:2]) for now in positions if not _goal(now)}
-    return MarkovGame.from_rules(step, start, ACTIONS)
+    game = MarkovGame.from_rules(step, start, ACTIONS)
+    game.board = _board(list(start))
+    return game
+
+
+def _board(positions: list[Position]) -> Board:
+    players = []
+    for cells in ([now.a for now in positions], [now.b for now in positions]):
+        here = torch.tensor(cells)
+        there = torch.tensor([[_destination(cell, action) for action in ACTIONS] for cell in cells])
+        players += [here, there - here[:, None]]
+    return Board(["..", ".."], [f"{now.ball} has the ball" for now in positions], *players)
 
 
 def _move(now: Position, a: str, b: str) -> list[Position]:

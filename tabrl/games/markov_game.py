@@ -12,7 +12,9 @@ from torch import Tensor
 
 from ..checks import Seat, as_float64, checked, checked_distributions
 from ..errors import InputError, unknown_name
+from .board import Board
 from .rules import MAX_OUTCOMES, Actions, Rules, action_labels, enumerate_rules
+from .symmetry import Symmetry
 
 TENSORS = ("next_state", "probability", "reward", "done", "start")
 LARGEST_REWARD = 1e50  # so that products of values stay finite
@@ -34,6 +36,11 @@ class MarkovGame:
     states: Sequence[Hashable] = field(default=(), repr=False)
     actions: Sequence[Sequence[Hashable]] = ()
     time_limit: int | None = None
+    legal_row: Tensor | None = field(default=None, repr=False)  # bool [S, A]; None if all are
+    legal_col: Tensor | None = field(default=None, repr=False)  # bool [S, B]
+    symmetries: Sequence[Symmetry] = field(default=(), repr=False)
+    reward_bounds: tuple[float, float] | None = None
+    board: Board | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         probability = as_float64(self.probability)
