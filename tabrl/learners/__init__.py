@@ -1,9 +1,9 @@
 """Learners, their parts, and what it takes to write new ones."""
 
 from ..engine.learner import Context, Layout, Learner, Observation, Transition
-from .backups import Max
+from .backups import Expected, Max, OnPolicy
 from .encoders import Identity
-from .explorers import UCBQ, EpsilonGreedy
+from .explorers import UCB, UCBQ, Boltzmann, DecayingEpsilon, EpsilonGreedy
 from .fuzzy_encoder import Fuzzy
 from .minimax import Minimax
 from .parts import (
@@ -18,38 +18,51 @@ from .parts import (
     View,
     best_actions,
     evenly,
+    of_action,
 )
-from .schedules import ByVisits, Constant, Decay
+from .schedules import ByVisits, Constant, Decay, Linear, Settling
 from .td import TD
-from .updates import Blended, OneCell
+from .updates import Blended, OneCell, Traces, TwoTables
+from .wolf import WoLF
 
 __all__ = [
     "TD",
+    "UCB",
     "UCBQ",
     "Backup",
     "Blended",
+    "Boltzmann",
     "ByVisits",
     "Changes",
     "Constant",
     "Context",
     "Decay",
+    "DecayingEpsilon",
     "Encoder",
     "EpsilonGreedy",
+    "Expected",
     "Explorer",
     "Fuzzy",
     "Identity",
     "Layout",
     "Learner",
+    "Linear",
     "Max",
     "Minimax",
     "Observation",
+    "OnPolicy",
     "OneCell",
     "Rows",
     "Schedule",
+    "Settling",
     "Sizes",
+    "Traces",
     "Transition",
+    "TwoTables",
     "Update",
     "View",
+    "WoLF",
     "best_actions",
     "evenly",
+    "of_action",
 ]

@@ -1,28 +1,73 @@
 """The learners and parts that have a name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from ..engine.learner import Learner
-from .backups import Max
+from .backups import Expected, Max, OnPolicy
 from .encoders import Identity
-from .explorers import UCBQ, EpsilonGreedy
+from .explorers import UCB, UCBQ, Boltzmann, DecayingEpsilon, EpsilonGreedy
 from .fuzzy_encoder import Fuzzy
 from .minimax import Minimax
 from .parts import Part
-from .schedules import ByVisits, Constant, Decay
+from .schedules import ByVisits, Constant, Decay, Linear, Settling
 from .td import TD, ScaledTD
-from .updates import Blended, OneCell
+from .updates import Blended, OneCell, Traces, TwoTables
+from .wolf import WoLF
+
+
+def _settling(**parts: Any) -> TD:
+    """Where outcomes are random, a constant step leaves too much noise to rank the actions."""
+    return TD(schedule=Settling(), **parts)
+
 
 LEARNERS: dict[str, Callable[[], Learner]] = {
     "minimax-q": lambda: TD(backup=Minimax(), q_init=1.0),
-    "q": lambda: TD(),
+    "q": _settling,
+    "sarsa": lambda: _settling(backup=OnPolicy()),
+    "expected-sarsa": lambda: _settling(backup=Expected()),
+    "double-q": lambda: _settling(update_rule=TwoTables()),
+    "q-lambda": lambda: _settling(update_rule=Traces()),
+    "ucb-q": lambda: _settling(explorer=UCB()),
+    "wolf-phc": lambda: TD(backup=WoLF()),
     "ucb-fuzzy-q": lambda: ScaledTD(encoder=Fuzzy(), explorer=UCBQ(), gamma=0.99),
 }
 
 PARTS: dict[str, dict[str, Callable[[], Part]]] = {
     "encoder": {"identity": Identity, "fuzzy": Fuzzy},
-    "explorer": {"epsilon-greedy": EpsilonGreedy, "ucbq": UCBQ},
-    "backup": {"max": Max, "minimax": Minimax},
-    "schedule": {"constant": Constant, "decay": Decay, "visits": ByVisits},
-    "update": {"one-cell": OneCell, "blended": Blended},
+    "explorer": {
+        "epsilon-greedy": EpsilonGreedy,
+        "decaying-epsilon": DecayingEpsilon,
+        "boltzmann": Boltzmann,
+        "ucb": UCB,
+        "ucbq": UCBQ,
+    },
+    "backup": {
+        "max": Max,
+        "minimax": Minimax,
+        "expected": Expected,
+        "on-policy": OnPolicy,
+        "wolf": WoLF,
+    },
+    "schedule": {
+        "constant": Constant,
+        "decay": Decay,
+        "linear": Linear,
+        "visits": ByVisits,
+        "settling": Settling,
+    },
+    "update": {"one-cell": OneCell, "blended": Blended, "traces": Traces, "two-tables": TwoTables},
 }
+
+
+def with_implied_parts(given: Any, keywords: Mapping[str, Any], prefix: str) -> Mapping[str, Any]:
+    """`keywords`, with the schedule that they imply for a named learner whose step settles.
+
+    `alpha` alone means a constant step. So does being an opponent, which inherits its `alpha`.
+    """
+    if not isinstance(given, str) or given not in LEARNERS or keywords.get(prefix + "schedule"):
+        return keywords
+    if not isinstance(getattr(LEARNERS[given](), "schedule", None), Settling):
+        return keywords
+    constant = (prefix or "alpha" in keywords) and prefix + "settle" not in keywords
+    return {**keywords, prefix + "schedule": "constant" if constant else "settling"}

@@ -12,10 +12,12 @@ from torch import Tensor
 from ..engine.learner import Context, Layout, Observation, Transition
 from ..engine.memory import Memory
 from ..engine.settings import Numeric
+from ..engine.streams import choose
 from ..errors import InputError
 
 Fraction = Annotated[Numeric, Field(ge=0, le=1)]
 StepSize = Annotated[Numeric, Field(gt=0, le=1)]
+Positive = Annotated[Numeric, Field(gt=0)]
 
 
 class Rows(NamedTuple):
@@ -51,6 +53,7 @@ class Sizes:
     q: tuple[int, ...]  # [rows, actions], or [rows, actions, other actions] if Q is joint
     changes: int  # the cells that one transition changes
     q_init: Numeric
+    more_axes: tuple[int, ...] = ()  # that a change's cell has beyond Q's
 
 
 @dataclass
@@ -62,6 +65,7 @@ class View:
     encoder: "Encoder"
     backup: "Backup"
     explorer: "Explorer"
+    gamma: Numeric = 1.0
 
     @cached_property
     def rows(self) -> Rows:
@@ -75,6 +79,20 @@ class View:
     def q(self) -> Tensor:
         """`[actions, envs, runs]`, or `[actions, other actions, envs, runs]` if Q is joint."""
         return self.read("q")
+
+    @cached_property
+    def scores(self) -> Tensor:
+        """`[actions, envs, runs]`: Q, and if it is joint, against the other's best legal reply."""
+        if not self.backup.joint:
+            return self.q
+        replies = self.observation.other_legal
+        return (self.q if replies is None else torch.where(replies, self.q, torch.inf)).amin(1)
+
+    @cached_property
+    def actions(self) -> Tensor:
+        """`[actions, 1, 1]`: their numbers."""
+        layout = self.context.layout
+        return torch.arange(layout.actions, device=layout.device)[:, None, None]
 
     @cached_property
     def legal(self) -> Tensor:
@@ -99,11 +117,24 @@ class View:
             )
         return probabilities
 
+    @cached_property
+    def next_action(self) -> Tensor:
+        """`[envs, runs]`: a draw from `behaviour`, for the observation that a move has led to."""
+        return choose(self.behaviour, self.context.uniform("next action"))
+
 
 def evenly(chosen: Tensor) -> Tensor:
     """Equal probabilities for the actions marked in bool `[actions, ...]`."""
     weights = chosen.double()
     return weights / weights.sum(0)
+
+
+def of_action(values: Tensor, action: Tensor) -> Tensor:
+    """From `[actions, envs, runs]`, each env's entry for its own action."""
+    first, *rest = values
+    for number, value in enumerate(rest, 1):  # compiled, it stays in vectors as `gather` does not
+        first = torch.where(action == number, value, first)
+    return first
 
 
 def best_actions(scores: Tensor, legal: Tensor) -> Tensor:
@@ -171,7 +202,18 @@ class Backup(Part, ABC):
 
     def policy(self, view: View) -> Tensor:
         """`[actions, envs, runs]`. By default the best actions; of a joint Q, at their worst."""
-        return best_actions(view.q.amin(1) if self.joint else view.q, view.legal)
+        return best_actions(view.scores, view.legal)
+
+    def follows(self, view: View) -> Tensor:
+        """bool `[actions, envs, runs]`: the actions of the policy whose value it backs up."""
+        return best_actions(view.scores, view.legal) > 0
+
+    def action(self, view: View) -> Tensor:
+        """`[envs, runs]`: the actions to take. A backup may have drawn them in `look_ahead`."""
+        return choose(view.behaviour, view.context.uniform("action"))
+
+    def look_ahead(self, view: View, transition: Transition) -> None:
+        """See where the move led, before Q is written."""
 
 
 class Schedule(Part, ABC):
@@ -188,6 +230,15 @@ class Update(Part, ABC):
     """Which cells does the error change?"""
 
     kind = "update"
+    table: ClassVar[str] = "q"  # where its changes are made
+    more_axes: ClassVar[tuple[int, ...]] = ()  # that this table has beyond Q's
+
+    def suits(self, backup: Backup) -> bool:
+        return True
+
+    def next_value(self, view: View) -> Tensor:
+        """`[envs, runs]`. An update with tables of its own may read it from them."""
+        return view.backup.value(view)
 
     def size(self, layout: Layout, touched: int) -> int:
         """How many cells one transition changes, when its observation touches this many rows."""

@@ -1,22 +1,31 @@
 """The one temporal-difference update, which every built-in learner shares."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Self
+from typing import Self
 
 import torch
-from pydantic import Field
 from torch import Tensor
 
 from ..engine.learner import Context, Layout, Learner, Observation, Transition
 from ..engine.memory import Memory
 from ..engine.settings import Numeric, with_values
-from ..engine.streams import choose
-from ..errors import ConvergenceError
+from ..errors import ConvergenceError, InputError
 from .backups import Max
 from .collisions import merged_change
 from .encoders import Identity
 from .explorers import EpsilonGreedy
-from .parts import Backup, Encoder, Explorer, Fraction, Part, Schedule, Sizes, Update, View
+from .parts import (
+    Backup,
+    Encoder,
+    Explorer,
+    Fraction,
+    Part,
+    Positive,
+    Schedule,
+    Sizes,
+    Update,
+    View,
+)
 from .schedules import Constant
 from .updates import OneCell
 
@@ -45,13 +54,17 @@ class TD(Learner):
         return all(part.compiles for part in self.parts)
 
     def fitted(self, layout: Layout) -> Self:
+        if not self.update_rule.suits(self.backup):
+            update, backup = type(self.update_rule).__name__, type(self.backup).__name__
+            raise InputError(f"the {update} update does not go with the {backup} backup")
         parts = {name: part for name, part in vars(self).items() if isinstance(part, Part)}
         return with_values(self, {name: part.fitted(layout) for name, part in parts.items()})
 
     def init(self, layout: Layout) -> dict[str, Memory]:
         rows, touched = self.encoder.size(layout)
         shape = (rows, layout.actions, layout.other_actions)[: 3 if self.backup.joint else 2]
-        sizes = Sizes(layout, shape, self.update_rule.size(layout, touched), self.q_init)
+        changes = self.update_rule.size(layout, touched)
+        sizes = Sizes(layout, shape, changes, self.q_init, self.update_rule.more_axes)
         memory: dict[str, Memory] = {"q": layout.table(*shape, fill=self.q_init)}
         for part in self.parts:
             own = part.init(sizes)
@@ -61,23 +74,27 @@ class TD(Learner):
         return memory
 
     def view(self, context: Context, observation: Observation) -> View:
-        return View(context, observation, self.encoder, self.backup, self.explorer)
+        return View(context, observation, self.encoder, self.backup, self.explorer, self.gamma)
 
     def policy(self, context: Context, observation: Observation) -> Tensor:
         return self.view(context, observation).greedy
 
     def act(self, context: Context, observation: Observation) -> Tensor:
-        return choose(self.view(context, observation).behaviour, context.uniform("action"))
+        return self.backup.action(self.view(context, observation))
 
     def update(self, context: Context, transition: Transition) -> None:
         before, after = self.view(context, transition.before), self.view(context, transition.after)
         discount = torch.where(transition.terminated, 0.0, self.gamma)
-        target = td_target(transition.reward, discount, self.backup.value(after))
+        next_value = self.update_rule.next_value(after)
+        if next_value.shape != discount.shape:  # `view.q.max()` would mix the runs unnoticed
+            raise InputError(f"the backup must give [envs, runs], not {list(next_value.shape)}")
+        self.backup.look_ahead(after, transition)
+        target = td_target(transition.reward, discount, next_value)
         changes = self.update_rule.changes(before, transition, target)
         step = self.schedule.step_size(context, changes) * changes.weight
         if changes.fixed_step is not None:
             step = (step + changes.fixed_step).clamp_max(1)
-        context["q"][changes.cell] += merged_change(changes, step)
+        context[self.update_rule.table][changes.cell] += merged_change(changes, step)
         for part in self.parts:
             part.observe(before, transition, changes)
 
@@ -94,7 +111,7 @@ class TD(Learner):
 class ScaledTD(TD):
     """Learns from rewards times `reward_scale`, which sets their size beside Q's start and UCB."""
 
-    reward_scale: Annotated[Numeric, Field(gt=0)] = 1.0
+    reward_scale: Positive = 1.0
 
     def update(self, context: Context, transition: Transition) -> None:
         super().update(context, transition._replace(reward=self.reward_scale * transition.reward))
