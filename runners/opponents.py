@@ -67,7 +67,7 @@ def fixed_opponent(
     states, actions, _ = seen.shape
     which = [0] * len(records)
     if isinstance(given, str) and given == "random":
-        policies = torch.full((1, states, actions), 1 / actions, dtype=torch.float64)
+        policies = seen.random_policy()[None]
     elif isinstance(given, str) and given == "optimal":
         if "gamma" not in records[0]:
             raise InputError("the optimal opponent needs a learner with a gamma")
@@ -76,7 +76,7 @@ def fixed_opponent(
         which = [gammas[record["gamma"]] for record in records]
     else:
         policies = checked_policy(seen, _saved_policy(given, seat), "opponent")
-        policies = policies.reshape(-1, states, actions)
+        policies = policies.detach().reshape(-1, states, actions)
         if len(policies) not in (1, seeds, len(records)):
             raise InputError(
                 f"the opponent has {len(policies)} policies, but needs one, one for each of the "

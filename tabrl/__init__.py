@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from .errors import ConvergenceError as ConvergenceError
     from .errors import InputError as InputError
     from .games import MarkovGame as MarkovGame
+    from .games import Symmetry as Symmetry
     from .planning import best_response as best_response
     from .planning import exploitability as exploitability
     from .planning import outcome_rates as outcome_rates
@@ -23,6 +24,7 @@ _HOMES = {
     "ConvergenceError": "errors",
     "InputError": "errors",
     "MarkovGame": "games",
+    "Symmetry": "games",
     "best_response": "planning",
     "exploitability": "planning",
     "outcome_rates": "planning",

@@ -10,6 +10,7 @@ from typing import Any
 from .errors import InputError, unknown_name
 from .games import MarkovGame
 from .games.four_cell import four_cell
+from .games.soccer import soccer
 from .naming import is_file_reference, look_up
 from .stepped_env import Spaces, SteppedEnv
 
@@ -21,7 +22,11 @@ def _ms_pacman(**options: Any) -> Any:
     return MsPacman(**options)
 
 
-ENVS: dict[str, Callable[..., Any]] = {"four-cell": four_cell, "ms-pacman": _ms_pacman}
+ENVS: dict[str, Callable[..., Any]] = {
+    "four-cell": four_cell,
+    "soccer": soccer,
+    "ms-pacman": _ms_pacman,
+}
 
 
 def make_env(env: Any, **options: Any) -> Any:

@@ -59,7 +59,8 @@ class Batch(ABC):
             values = torch.tensor([*settings.values()], dtype=torch.float64, device=layout.device)
             if settings:
                 self.memory[f"{seat}/settings"] = Register(values)
-            own = with_values(learner, dict(zip(settings, values, strict=True))).init(layouts[seat])
+            learner = with_values(learner, dict(zip(settings, values, strict=True)))
+            own = learner.init(replace(layouts[seat], seeds=tuple(seeds)))
             self.memory |= {f"{seat}/{name}": memory for name, memory in own.items()}
 
     @property
@@ -133,16 +134,21 @@ class Batch(ABC):
         learner, context = self.between_steps(seat)
         return learner.policy(context, observation).permute(2, 1, 0).contiguous()
 
-    def tabular_policy(self, seat: str, legal: Tensor | None = None) -> Tensor:
+    @abstractmethod
+    def observed(self, seat: str, state: Tensor) -> Observation:
+        """How the seat sees states `[count, runs]`, with their legal actions."""
+
+    def tabular_policy(self, seat: str) -> Tensor:
         """`[runs, states, actions]`."""
         layout = self.layouts[seat]
         states = torch.arange(layout.states, device=layout.device)[:, None]
-        return self.policy(seat, Observation(states.expand(-1, layout.runs), legal))
+        return self.policy(seat, self.observed(seat, states.expand(-1, layout.runs)))
 
     def tables(self, seat: str) -> dict[str, Tensor]:
         """A player's tables and its policy, on the CPU, with the runs first."""
-        memory = self.between_steps(seat).context.memory
-        tables = {name: table.data for name, table in memory.items() if table.batch_axis == 0}
+        learner, context = self.between_steps(seat)
+        tables = {name: m.data for name, m in context.memory.items() if m.batch_axis == 0}
+        tables |= learner.tables(context)
         tables["policy"] = self.tabular_policy(seat)
         return {name: table.cpu() for name, table in tables.items()}
 

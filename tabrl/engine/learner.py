@@ -65,6 +65,7 @@ class Layout:
     device: torch.device
     box: Box | None = None  # in place of states
     declared: Declared = field(default_factory=Declared)
+    seeds: tuple[int, ...] = ()  # of the runs; only `init` is told them
 
     def table(
         self, *shape: int, fill: Tensor | float = 0, dtype: torch.dtype = torch.float64
@@ -92,9 +93,16 @@ class Context:
         """The `Table` or `Register` that `init` returned under this name."""
         return self.memory[name]
 
-    def uniform(self, purpose: str) -> Tensor:
-        """`[envs, runs]` in [0, 1), independent of other purposes, steps, seats and runs."""
+    def uniform(self, purpose: str, *shape: int) -> Tensor:
+        """`[*shape, envs, runs]` in [0, 1), independent of other purposes, steps, seats, runs."""
+        if shape:
+            first, *rest = shape
+            return torch.stack([self.uniform(f"{purpose}/{n}", *rest) for n in range(first)])
         return self.stream.uniform(f"{self.seat}/{purpose}")
+
+    def normal(self, purpose: str, *shape: int) -> Tensor:
+        """The same, from the standard normal distribution."""
+        return 2**0.5 * torch.erfinv(2 * self.uniform(purpose, *shape) - (1 - 2.0**-52))
 
 
 class Learner(ABC):
@@ -128,6 +136,10 @@ class Learner(ABC):
     @abstractmethod
     def update(self, context: Context, transition: Transition) -> None:
         """Learn from one transition in each environment."""
+
+    def tables(self, context: Context) -> dict[str, Tensor]:
+        """Results that it does not store as they are, each `[runs, ...]`: a network's "q"."""
+        return {}
 
     def curves(self, context: Context) -> dict[str, Tensor]:
         """Its own measures to log, each `[runs]`. It is called between steps, and may not write."""

@@ -12,12 +12,27 @@ from ..games import MarkovGame
 from ..games.sampling import Sampler
 from ..solvers.compiling import Tensors
 from .batch import LONGEST_EPISODE, Batch, Player, Unit, endless_episode
-from .learner import Layout, Observation, Transition
+from .learner import Declared, Layout, Observation, Transition
 from .memory import Register, SharedTable
 from .streams import Stream
 
 TALLIES = ("episodes", "wins", "losses", "returns")
+SEATS = ("row", "col")
 STRIDE_SECONDS = 0.25
+
+
+def _layout(game: MarkovGame, envs: int, runs: int) -> Layout:
+    declared = Declared(game.legal_row, game.legal_col, game.symmetries, game.reward_bounds)
+    return Layout(*game.shape, envs, runs, game.start.device, declared=declared)
+
+
+def _observations(tensors: Tensors, state: Tensor) -> dict[str, Observation]:
+    """What each seat sees."""
+    row, col = (
+        SharedTable(tensors[name])[state] > 0 if name in tensors else None
+        for name in ("game/legal_row", "game/legal_col")
+    )
+    return {"row": Observation(state, row, col), "col": Observation(state, col, row)}
 
 
 class Match(Batch):
@@ -31,19 +46,22 @@ class Match(Batch):
         envs: int = 1,
         unit: Unit = "steps",
     ) -> None:
-        states, a, b = game.shape
-        sizes = envs, len(seeds), game.start.device
-        layouts = {"row": Layout(states, a, b, *sizes), "col": Layout(states, b, a, *sizes)}
+        layouts = {seat: _layout(game.seen_from(seat), envs, len(seeds)) for seat in SEATS}
         super().__init__(players, layouts, seeds, unit)
         self.time_limit = game.time_limit
         self.stride = 25  # the most calls between two yields; it grows while they are quick
-        if unit == "episodes" and not (game.time_limit or (game.done * game.probability).any()):
+        if unit == "episodes" and not (
+            game.time_limit or (game.done * game.probability)[game.legal].any()
+        ):
             raise InputError("this game's episodes never end; give steps in place of episodes")
 
         sampler, layout = Sampler.of(game), self.layout
         before_time = torch.arange(-envs, 0, device=layout.device)[:, None]
         first = Stream(self.memory["key"].data, before_time).uniform("start")
         self.memory |= {f"game/{name}": SharedTable(t) for name, t in sampler._asdict().items()}
+        for seat, mask in zip(SEATS, (game.legal_row, game.legal_col), strict=True):
+            if mask is not None:  # as numbers, since bool tensors make for slow compiled code
+                self.memory[f"game/legal_{seat}"] = SharedTable(mask.double().contiguous())
         self.memory["state"] = Register(sampler.start(first))
         self.memory["earned"] = layout.register(envs)  # in the episode under way
         # Wins, losses and returns are the row player's.
@@ -64,11 +82,11 @@ class Match(Batch):
         seated = {seat: self.seat(seat, memory, stream) for seat in self.players}
 
         state = memory["state"].get()
-        before = Observation(state)
+        before = _observations(tensors, state)
         actions = {
-            seat: learner.act(context, before) for seat, (learner, context) in seated.items()
+            seat: learner.act(context, before[seat]) for seat, (learner, context) in seated.items()
         }
-        a, b = (actions.get(seat, torch.zeros_like(state)) for seat in ("row", "col"))
+        a, b = (actions.get(seat, torch.zeros_like(state)) for seat in SEATS)
         after, reward, terminated = game.step(state, a, b, stream.uniform("outcome"))
 
         truncated = torch.zeros_like(terminated)
@@ -78,9 +96,10 @@ class Match(Batch):
             memory["age"].set(torch.where(terminated | truncated, 0, age))
         ended = terminated | truncated
 
+        arrived = _observations(tensors, after)
         for seat, (learner, context) in seated.items():
             own = (a, b, reward) if seat == "row" else (b, a, -reward)
-            move = Transition(before, *own, Observation(after), terminated, truncated)
+            move = Transition(before[seat], *own, arrived[seat], terminated, truncated)
             learner.update(context, move)
 
         earned = memory["earned"].get() + reward
@@ -111,6 +130,9 @@ class Match(Batch):
 
     def reached(self) -> int:
         return int(self._progress(self.tensors).min())
+
+    def observed(self, seat: str, state: Tensor) -> Observation:
+        return _observations(self.tensors, state)[seat]
 
     def tally(self, seat: str) -> dict[str, Tensor]:
         episodes, wins, losses, returns = (self.memory[name].data.sum(0) for name in TALLIES)

@@ -128,10 +128,15 @@ class Stepped(Batch):
         totals = {"episodes": self.finished, "returns": self.returns, "best": self.best}
         return {name: torch.tensor(total, dtype=torch.float64) for name, total in totals.items()}
 
-    def tabular_policy(self, seat: str, legal: Tensor | None = None) -> Tensor:
+    def observed(self, seat: str, state: Tensor) -> Observation:
+        """Under each state's last mask."""
+        masks = torch.from_numpy(self.last_legal)[torch.arange(self.layout.runs), state]
+        return Observation(state, masks.movedim(-1, 0))
+
+    def tabular_policy(self, seat: str) -> Tensor:
         """For continuous observations, the best actions in each row of Q."""
         if self.layout.box is None:
-            return super().tabular_policy(seat, torch.from_numpy(self.last_legal).permute(2, 1, 0))
+            return super().tabular_policy(seat)
         q = self.tensors.get(f"{seat}/q", torch.empty(self.layout.runs, 0, self.layout.actions))
         best = (q == q.amax(2, keepdim=True)).double()
         return best / best.sum(2, keepdim=True)

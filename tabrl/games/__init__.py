@@ -1,5 +1,7 @@
 """Finite games."""
 
+from .board import Board
 from .markov_game import MarkovGame
+from .symmetry import Symmetry
 
-__all__ = ["MarkovGame"]
+__all__ = ["Board", "MarkovGame", "Symmetry"]

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+Cell = tuple[int, int]  # row, column
+
 
 class Board(NamedTuple):
     """States that differ only in a player's own cell are drawn in one panel."""
@@ -14,3 +16,8 @@ class Board(NamedTuple):
     row_moves: Tensor  # [S, A, 2], where each action points; (0, 0) if nowhere
     col_cells: Tensor | None = None  # the same for the column player, if there is one
     col_moves: Tensor | None = None
+
+    def from_other_seat(self) -> "Board | None":
+        if self.col_cells is None or self.col_moves is None:
+            return None
+        return Board(self.background, self.scenes, self.col_cells, self.col_moves, *self[2:4])

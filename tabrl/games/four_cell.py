@@ -1,16 +1,16 @@
 """The four-cell game of Sugihara, Ito and Terada: soccer on a 2x2 field, small enough to solve."""
 
 from collections.abc import Iterator
+from functools import partial
 from math import sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
 from ..checks import Probability, checked
-from .board import Board
+from .board import Board, Cell
 from .markov_game import MarkovGame
 
-Cell = tuple[int, int]  # row, column
 TOP_LEFT, TOP_RIGHT, BOTTOM_LEFT, BOTTOM_RIGHT = (0, 0), (0, 1), (1, 0), (1, 1)
 ACTIONS = ["S", "H", "V"]  # stay, move horizontally, move vertically
 
@@ -45,9 +45,19 @@ def four_cell(draw: float = 0.01) -> MarkovGame:
     cells = [TOP_LEFT, TOP_RIGHT, BOTTOM_LEFT, BOTTOM_RIGHT]
     positions = [Position(a, b, ball) for ball in "AB" for a in cells for b in cells if a != b]
     start = {now: 0.5 * (now[:2] == S1[:2]) for now in positions if not _goal(now)}
-    game = MarkovGame.from_rules(step, start, ACTIONS)
-    game.board = _board(list(start))
-    return game
+    symmetries: list[Any] = [
+        (partial(_mirrored, rows, columns), {}, {}, columns)
+        for rows, columns in [(True, False), (False, True), (True, True)]
+    ]
+    return MarkovGame.from_rules(
+        step, start, ACTIONS, symmetries=symmetries, reward_bounds=(-1, 1), board=_board([*start])
+    )
+
+
+def _mirrored(rows: bool, columns: bool, now: Position) -> Position:
+    """Exchanging the columns exchanges the goals, and so the players."""
+    a, b = ((row ^ rows, column ^ columns) for row, column in (now.a, now.b))
+    return Position(b, a, "B" if now.ball == "A" else "A") if columns else Position(a, b, now.ball)
 
 
 def _board(positions: list[Position]) -> Board:

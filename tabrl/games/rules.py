@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from itertools import product
+from itertools import product, repeat
 from numbers import Integral
 from typing import Any
 
@@ -13,9 +13,18 @@ from ..checks import SUM_TOLERANCE
 from ..errors import InputError
 
 Rules = Callable[[Any, Any, Any], Iterable[tuple[float, Any, float, bool]]]
+Legal = Callable[[Any], tuple[Iterable[Any], Iterable[Any]]]
 Actions = int | Sequence[Any]
 
 MAX_OUTCOMES = 20_000_000  # over all states and actions; under 2 GB while the game is built
+
+
+def check_size(states: int, moves: int, outcomes: int, limit: int = MAX_OUTCOMES) -> None:
+    if states * moves * outcomes > limit:
+        raise InputError(
+            f"the game is too large: {states:,} states x {moves:,} pairs of actions x {outcomes:,} "
+            f"outcomes pass max_outcomes={limit:,} already"
+        )
 
 
 def action_labels(actions: Actions) -> list[list[Hashable]]:
@@ -51,8 +60,24 @@ def _outcomes(step: Rules, *move: Any) -> list[tuple[float, Any, float, bool]]:
     return found
 
 
+def _masks(legal: Legal, state: Any, actions: list[list[Hashable]]) -> list[list[bool]]:
+    given = legal(state)
+    try:
+        row, col = map(set, given)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"legal({state!r}) must return (row actions, column actions), not {given!r}"
+        ) from None
+    for allowed, labels in zip((row, col), actions, strict=True):
+        if not allowed or not allowed.issubset(labels):
+            raise InputError(
+                f"legal({state!r}) must give each player some of {labels}, not {list(allowed)}"
+            )
+    return [[a in row for a in actions[0]], [b in col for b in actions[1]]]
+
+
 def enumerate_rules(
-    step: Rules, start: Any, actions: list[list[Hashable]], max_outcomes: int
+    step: Rules, start: Any, actions: list[list[Hashable]], legal: Legal | None, max_outcomes: int
 ) -> dict[str, Any]:
     """The fields of a `MarkovGame`, by breadth-first search from the start."""
     if not isinstance(start, Mapping):
@@ -63,11 +88,16 @@ def enumerate_rules(
     states = list(start)
     numbers = {state: number for number, state in enumerate(states)}
     outcomes, counts, widest = array("d"), array("q"), 1
-    moves = list(product(*actions))
+    pairs = len(actions[0]) * len(actions[1])
+    check_size(len(states), pairs, 1, max_outcomes)
+    moves, masks = list(product(*actions)), []
 
     for number, state in enumerate(states):  # grows as states are found
-        for a, b in moves:
-            found = _outcomes(step, state, a, b)
+        if legal:
+            masks.append(_masks(legal, state, actions))
+        allowed = map(all, product(*masks[-1])) if legal else repeat(True, pairs)
+        for (a, b), playable in zip(moves, allowed, strict=True):
+            found = _outcomes(step, state, a, b) if playable else []
             for probability, after, reward, done in found:
                 if not done and after not in numbers:
                     numbers[after] = len(states)
@@ -75,10 +105,7 @@ def enumerate_rules(
                 outcomes.extend((probability, numbers.get(after, number), reward, done))
             counts.append(len(found))
             widest = max(widest, len(found))
-        if len(states) * len(moves) * widest > max_outcomes:
-            raise InputError(
-                f"the game passes max_outcomes={max_outcomes:,} after {len(states):,} states"
-            )
+        check_size(len(states), pairs, widest, max_outcomes)
 
     table = np.zeros((len(counts), widest, 4))
     table[np.arange(widest) < np.array(counts)[:, None]] = np.reshape(outcomes, (-1, 4))
@@ -88,4 +115,5 @@ def enumerate_rules(
         "start": [start.get(state, 0.0) for state in states],
         "states": states,
         "actions": actions,
+        **dict(zip(("legal_row", "legal_col"), zip(*masks, strict=True), strict=False)),
     }

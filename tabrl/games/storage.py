@@ -4,7 +4,6 @@ from typing import Any
 
 from .board import Board
 from .markov_game import TENSORS, MarkovGame
-from .symmetry import Symmetry
 
 
 def game_fields(game: MarkovGame) -> dict[str, Any]:
@@ -24,8 +23,8 @@ def game_fields(game: MarkovGame) -> dict[str, Any]:
 
 def game_from(fields: dict[str, Any]) -> MarkovGame:
     board = fields.get("board")
-    symmetries = [Symmetry(*symmetry) for symmetry in fields.get("symmetries", ())]
-    return MarkovGame(**fields | {"symmetries": symmetries, "board": board and Board(*board)})
+    fields = fields | {"board": board and Board(*board)}
+    return MarkovGame(**fields)
 
 
 def _label(label: Any) -> int | str:

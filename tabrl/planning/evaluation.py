@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..games import MarkovGame
 from ..games.markov_game import checked_game
 from .fixed_point import NEWTON_STATES, Dynamics, fixed_point
+from .implicit import with_gradients
 from .planner import expected_reward, plan
 
 CHUNK_ENTRIES = 2**18  # bounds the memory of a large batch
@@ -33,11 +34,18 @@ class Rates(NamedTuple):
 
 def checked_policy(game: MarkovGame, policy: Any, name: str = "policy") -> Tensor:
     """Policies `[..., S, A]` of the row player, in float64 on the game's device."""
-    policy = as_float64(policy).detach().to(game.start.device)
+    policy = as_float64(policy).to(game.start.device)
     if policy.shape[-2:] != game.shape[:2] or policy.numel() == 0:
         states, actions, _ = game.shape
         raise InputError(f"{name} must be [..., {states}, {actions}], not {list(policy.shape)}")
-    return checked_distributions(name, policy)
+    policy = checked_distributions(name, policy)
+    if game.legal_row is not None and (stray := (policy > 0) & ~game.legal_row).any():
+        state, action = stray.nonzero()[0, -2:].tolist()
+        raise InputError(
+            f"{name} plays {game.actions[0][action]} in state {game.states[state]}, where that is "
+            "illegal; game.random_policy() is uniform over the legal actions"
+        )
+    return policy
 
 
 def _weighted(row: Tensor, q: Tensor) -> Tensor:
@@ -55,28 +63,39 @@ def _in_chunks(game: MarkovGame, function: Callable[..., Tensor], *policies: Ten
     return results.reshape((*batch, *results.shape[1:]))
 
 
-@torch.no_grad()
 def best_response(
     game: MarkovGame, policy: Any, gamma: float = 0.9, seat: Seat = "row"
 ) -> BestResponse:
     """The other seat's best reply to `policy`. Equally good actions share the probability."""
     game = checked_game(game).seen_from(seat)
-    dynamics, reward = Dynamics(game, checked("gamma", gamma, Probability)), expected_reward(game)
+    gamma, policy = checked("gamma", gamma, Probability), checked_policy(game, policy)
+    value, reply = _best_response(game, policy, gamma)
+    return BestResponse(with_gradients(game, gamma, value, policy, reply), reply)
+
+
+@torch.no_grad()
+def _best_response(game: MarkovGame, policy: Tensor, gamma: float) -> BestResponse:
+    dynamics, reward = Dynamics(game, gamma), expected_reward(game)
+
+    def legal_only(replies: Tensor) -> Tensor:
+        if game.legal_col is None:
+            return replies
+        return torch.where(game.legal_col, replies, torch.inf)
 
     def reply_values(row: Tensor) -> Tensor:
         # With the batch innermost in memory, sums over a few actions work on long vectors.
         row = row.movedim(0, -1).contiguous().movedim(-1, 0)[..., None]
 
         def worst_reply(q: Tensor) -> tuple[Tensor, Tensor]:
-            replies = _weighted(row, q)
+            replies = legal_only(_weighted(row, q))
             value = reduce(torch.minimum, replies.split(1, -1))
             worst = (replies == value).to(q.dtype)
             return value[..., 0], row * (worst / sum(worst.split(1, -1)))[:, :, None]
 
         value = fixed_point(dynamics, reward.expand(len(row), -1, -1, -1), worst_reply)
-        return _weighted(row, dynamics.expect(value) + reward)
+        return legal_only(_weighted(row, dynamics.expect(value) + reward))
 
-    replies = _in_chunks(game, reply_values, checked_policy(game, policy))
+    replies = _in_chunks(game, reply_values, policy)
     value = replies.amin(-1)
     best = (replies <= value[..., None] + 1e-12 * reward.abs().max()).double()
     return BestResponse(value, best / best.sum(-1, keepdim=True))

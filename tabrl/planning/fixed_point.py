@@ -24,7 +24,8 @@ class Dynamics:
     def __init__(self, game: MarkovGame, gamma: float) -> None:
         self.game, self.gamma = game, gamma
         self.next_state = game.next_state.contiguous()
-        self.weight = (gamma * game.probability * ~game.done).detach().contiguous()
+        goes_on = ~game.done & game.legal[..., None]
+        self.weight = (gamma * game.probability * goes_on).detach().contiguous()
         self.slack = 1 - float(self.weight.sum(-1).max())  # the least that a step takes off
         self.may_go_on = self.slack < SLIGHT / 10
 

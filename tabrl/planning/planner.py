@@ -10,6 +10,7 @@ from ..games import MarkovGame
 from ..games.markov_game import checked_game
 from ..solvers import Solver, solve
 from .fixed_point import SLIGHT, Dynamics, fixed_point
+from .implicit import action_values, wants_gradients, with_gradients
 
 
 class Plan(NamedTuple):
@@ -20,25 +21,54 @@ class Plan(NamedTuple):
 
 
 def expected_reward(game: MarkovGame) -> Tensor:
-    return (game.probability * game.reward).sum(-1)
+    """`[S, A, B]`, and 0 for an illegal pair."""
+    return (game.probability * game.reward).sum(-1) * game.legal
+
+
+def dominated(game: MarkovGame, q: Tensor) -> Tensor:
+    """`[..., S, A, B]` with illegal actions made strictly worse than every legal one."""
+    if not game.masked:
+        return q
+    low = torch.where(game.legal, q.detach(), torch.inf).amin((-2, -1), keepdim=True)
+    high = torch.where(game.legal, q.detach(), -torch.inf).amax((-2, -1), keepdim=True)
+    margin = torch.maximum(high - low, SLIGHT * low.abs())  # no more, to keep the LP's precision
+    margin = torch.where(margin > 0, margin, 1)
+    q = torch.where(game.legal_actions("col")[:, None], q, high + margin)
+    return torch.where(game.legal_actions("row")[..., None], q, low - margin)
+
+
+def solve_states(game: MarkovGame, q: Tensor, solver: Solver) -> tuple[Tensor, Tensor, Tensor]:
+    """The value and both strategies of each state's matrix game, over its legal actions."""
+    value, row, col, _ = solve(dominated(game, q), solver)
+    if game.masked:  # the LP layer leaves crumbs on them
+        row, col = row * game.legal_actions("row"), col * game.legal_actions("col")
+        row, col = row / row.sum(-1, keepdim=True), col / col.sum(-1, keepdim=True)
+    return value, row, col
+
+
+def plan(game: MarkovGame, gamma: float = 0.9, solver: Solver = "auto") -> Plan:
+    """The minimax values of `game` for the row player, and an optimal policy for each player."""
+    game, gamma = checked_game(game), checked("gamma", gamma, Probability)
+    q, value, row, col = _solved(game, gamma, checked("solver", solver, Solver))
+    if wants_gradients(game):
+        value = with_gradients(game, gamma, value, row, col)
+        q = action_values(game, gamma, value)
+    return Plan(dominated(game, q), value, row, col)
 
 
 @torch.no_grad()
-def plan(game: MarkovGame, gamma: float = 0.9, solver: Solver = "auto") -> Plan:
-    """The minimax values of `game` for the row player, and an optimal policy for each player."""
-    dynamics = Dynamics(checked_game(game), checked("gamma", gamma, Probability))
-    solver = checked("solver", solver, Solver)
-    reward = expected_reward(game)[None]
+def _solved(game: MarkovGame, gamma: float, solver: Solver) -> Plan:
+    dynamics, reward = Dynamics(game, gamma), expected_reward(game)[None]
 
     def minimax(q: Tensor) -> tuple[Tensor, Tensor]:
-        stage = solve(q, solver)
-        return stage.value, stage.row[..., None] * stage.col[..., None, :]
+        value, row, col = solve_states(game, q, solver)
+        return value, row[..., None] * col[..., None, :]
 
-    def action_values(dynamics: Dynamics) -> Tensor:
+    def optimal_q(dynamics: Dynamics) -> Tensor:
         return (reward + dynamics.expect(fixed_point(dynamics, reward, minimax)))[0]
 
-    q = action_values(dynamics)
-    value, row, col, _ = solve(q, solver)
+    q = optimal_q(dynamics)
+    value, row, col = solve_states(game, q, solver)
     if dynamics.may_go_on:  # waiting for ever ties with winning, until a slight discount parts them
-        _, row, col, _ = solve(action_values(dynamics.discounted(SLIGHT)), solver)
+        _, row, col = solve_states(game, optimal_q(dynamics.discounted(SLIGHT)), solver)
     return Plan(q, value, row, col)
