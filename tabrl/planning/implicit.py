@@ -54,7 +54,8 @@ class _Propagated(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return _visits(*ctx.saved_tensors, gradient), None, None
+        flow, next_state = ctx.saved_tensors
+        return _visits(flow, next_state, gradient), None, None
 
 
 def _visits(flow: Tensor, next_state: Tensor, start: Tensor) -> Tensor:
