@@ -3,37 +3,57 @@
 Every use of torch's underscored APIs is in this file.
 """
 
+import gc
 import hashlib
 import os
 import platform
 import tempfile
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from math import ceil
 from pathlib import Path
+from traceback import FrameSummary
 from typing import Any
 
 import torch
 from filelock import FileLock
 from platformdirs import user_cache_path
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
+
+from .blame import explained
 
 Tensors = dict[str, Tensor]
 
 OPTIONS = {
     "cpp.enable_tiling_heuristics": False,  # the heuristics leave loops with gathers scalar
     "aot_inductor.precompile_headers": False,  # they cost more than a few builds gain
+    "aot_inductor.enable_line_tables": False,  # for profilers; they slow the C++ compiler
+    "aot_inductor.package": True,
+    "pattern_matcher": False,  # its patterns are for neural networks, and take time to load
 }
 # The batch size that code is generated for. It is fixed, so that all batches get the same code.
 TYPICAL_BATCH = {"cpu": 256, "cuda": 65_536}
 BLOCK = 1024  # the most runs that a CPU works on at a time
+SAMPLE_BATCHES = *range(2, 34), 255, 256, 257, BLOCK, 2**20  # compiled code must hold for them all
+# These hand a tensor's numbers to Python, where compiled code cannot follow.
+READS = {"item", "tolist", "numpy", "__array__", "__bool__", "__int__", "__index__", "__float__"}
 
 
 class CompileError(RuntimeError):
     """The function cannot be compiled, or this machine lacks the tools."""
+
+
+class RandomDrawError(RuntimeError):
+    """The function drew from a generator, which its batch would have to share."""
+
+
+class _Obstacle(Exception):
+    """Raised from inside the function, so that its traceback shows the line."""
 
 
 def cache_folder() -> Path:
@@ -71,12 +91,26 @@ class Kernel:
         if others:
             raise ValueError("the tensors differ in their batch size")
 
-        pair = {name: self._first_run_twice(name) for name in tensors}
-        with _Recorder(pair) as recorder:
-            function(pair)
-        self.operations = len(recorder.lines)
-        record = [*recorder.inputs, *recorder.lines, batch_axes, OPTIONS, _toolchain(self.device)]
+        self._lines = self._record()
+        self.operations = len(self._lines) - len(tensors)
+        record = [*self._lines, batch_axes, OPTIONS, _toolchain(self.device)]
         self.path = cache_folder() / f"{hashlib.sha256(repr(record).encode()).hexdigest()}.pt2"
+
+    def _record(self, expected: list[str] | None = None) -> list[str]:
+        pair = {name: self._first_run_twice(name) for name in self.tensors}
+        try:
+            with _Recorder(pair, expected) as recorder, _NoReads(recorder.varying):
+                self.function(pair)
+        except _Obstacle as error:
+            raise CompileError(explained(error, str(error))) from error
+        return recorder.lines
+
+    def check_repeatable(self) -> None:
+        """Raises if two calls differ, since compiled code would repeat one of them for ever."""
+        try:
+            self._record(self._lines)
+        except CompileError:  # the first call may have filled a cache
+            self._record(self._record())
 
     @property
     def cached(self) -> bool:
@@ -93,9 +127,10 @@ class Kernel:
                 self.path.unlink()
                 self._build()
                 loader = self._open()
+        except CompileError:
+            raise
         except Exception as error:
-            first_line = str(error).strip().partition("\n")[0]
-            raise CompileError(f"{type(error).__name__}: {first_line}") from error
+            raise CompileError(explained(error)) from error
         if self.device.type == "cpu" and self.batch > BLOCK:
             return partial(self._repeat_in_blocks, loader.run)
         return partial(repeat, partial(loader.run, list(self.tensors.values())))
@@ -130,7 +165,7 @@ class Kernel:
         folder = self.path.parent
         folder.mkdir(parents=True, exist_ok=True)
         # One build at a time, since each takes about 1 GB.
-        with FileLock(folder / "build.lock"), warnings.catch_warnings():
+        with FileLock(folder / "build.lock"), warnings.catch_warnings(), _no_collecting():
             warnings.simplefilter("ignore", FutureWarning)  # torch's own, about its internals
             if self.cached:
                 return
@@ -140,64 +175,132 @@ class Kernel:
                 package.replace(self.path)
 
     def _compile_to(self, package: Path) -> None:
-        from torch._inductor import aoti_compile_and_package, config
+        from torch._inductor import aot_compile, config, exc
         from torch._inductor.cpp_builder import get_cpp_compiler
-        from torch._subclasses import FakeTensorMode
+        from torch._inductor.package import package_aoti
 
         get_cpp_compiler()  # fails at once if there is none
-        # A named size makes the export fail if the function's code depends on it.
-        batch = torch.export.Dim("batch")
-        examples, shapes = [], []
-        with FakeTensorMode():
-            for name, tensor in self.tensors.items():
-                shape, axis = list(tensor.shape), self.batch_axes.get(name)
-                if axis is not None:
-                    shape[axis] = TYPICAL_BATCH[self.device.type]
-                examples.append(torch.empty(shape, dtype=tensor.dtype, device=self.device))
-                shapes.append(None if axis is None else {axis: batch})
-        module = _Positional(self.function, list(self.tensors))
-        program = torch.export.export(module, (examples,), dynamic_shapes=(shapes,))
         known = config.get_config_copy()  # older versions of torch lack some options
         options = {name: value for name, value in OPTIONS.items() if name in known}
-        aoti_compile_and_package(program, package_path=str(package), inductor_configs=options)
+        try:  # trusting the compiler with the processor's instructions saves six trial builds
+            files = aot_compile(*self.trace(), options=options | {"cpp.vec_isa_ok": True})
+        except exc.InductorError as error:
+            if not isinstance(error.inner_exception, exc.CppCompileError):
+                raise
+            from torch._inductor.cpu_vec_isa import valid_vec_isa_list
+
+            valid_vec_isa_list.cache_clear()
+            files = aot_compile(*self.trace(), options=options)
+        package_aoti(str(package), files)  # type: ignore[arg-type]
+
+    def trace(self) -> tuple[torch.fx.GraphModule, tuple[Tensor, ...]]:
+        """The function's operations, backward passes included, with examples of their inputs."""
+        from torch._dynamo.source import ConstantSource
+        from torch._subclasses import FakeTensorMode
+        from torch.fx.experimental import symbolic_shapes as symbolic
+        from torch.fx.experimental.proxy_tensor import make_fx
+
+        shapes, examples = symbolic.ShapeEnv(), []
+        batch = shapes.create_symintnode(
+            shapes.create_symbol(TYPICAL_BATCH[self.device.type], ConstantSource("batch")),
+            hint=TYPICAL_BATCH[self.device.type],
+        )
+        with FakeTensorMode(shape_env=shapes, allow_non_fake_inputs=True):
+            for name, tensor in self.tensors.items():
+                axis = self.batch_axes.get(name)
+                shape = [batch if n == axis else size for n, size in enumerate(tensor.shape)]
+                examples.append(torch.empty(shape, dtype=tensor.dtype, device=self.device))
+
+        def positional(*tensors: Tensor) -> tuple[()]:
+            self.function(dict(zip(self.tensors, tensors, strict=True)))
+            return ()
+
+        graph = make_fx(positional, tracing_mode="symbolic", _allow_non_fake_inputs=True)(*examples)
+        for condition, origin, *_ in shapes.guards:
+            if not all(
+                condition.subs(dict.fromkeys(condition.free_symbols, n)) for n in SAMPLE_BATCHES
+            ):
+                frame = origin.framework_loc
+                where = (
+                    f"{frame.filename}:{frame.lineno}" if isinstance(frame, FrameSummary) else frame
+                )
+                raise CompileError(f"{where}: the code depends on the number of runs")
+        graph.graph.eliminate_dead_code()
+        graph.recompile()
+        return graph, tuple(examples)
 
 
-class _Positional(torch.nn.Module):
-    def __init__(self, function: Callable[[Tensors], None], names: list[str]) -> None:
-        super().__init__()
-        self.call = lambda tensors: function(dict(zip(names, tensors, strict=True)))
+@contextmanager
+def _no_collecting() -> Iterator[None]:
+    """A build makes millions of objects that last, and the collector would visit them often."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
-    def forward(self, tensors: list[Tensor]) -> tuple[()]:
-        self.call(tensors)
-        return ()
 
-
-class _Recorder(TorchDispatchMode):
-    """Writes down each operation: its name, its constants, and where its tensors came from."""
-
-    def __init__(self, inputs: Tensors) -> None:
-        super().__init__()
-        self.inputs = [(name, tensor.dtype, tensor.shape) for name, tensor in inputs.items()]
-        self.lines: list[str] = []
-        # Tensors are kept alive here, since a freed one's id would be reused.
-        self._origins = {id(tensor): (name, tensor) for name, tensor in inputs.items()}
+class NoDraws(TorchDispatchMode):
+    """Raises `RandomDrawError` at any of torch's random operations."""
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         return False  # asking to skip it would import it, which takes seconds
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        described = tree_map_only(Tensor, self._describe, (args, kwargs))
-        result = func(*args, **kwargs or {})
+        # Attention bears the tag even without dropout.
+        if torch.Tag.nondeterministic_seeded in func.tags and "attention" not in func.__name__:
+            raise RandomDrawError(f"torch's {func.overloadpacket.__name__}")
+        return func(*args, **kwargs or {})
+
+
+class _Recorder(NoDraws):
+    """Writes down each operation: its name, its constants, and where its tensors came from."""
+
+    def __init__(self, inputs: Tensors, expected: list[str] | None) -> None:
+        super().__init__()
+        self.lines = [f"{name}{tensor.dtype}{tensor.shape}" for name, tensor in inputs.items()]
+        self.expected = expected
+        # Tensors are kept alive here, since a freed one's id would be reused.
+        self._origins = {id(tensor): (name, tensor) for name, tensor in inputs.items()}
+        self.varying = set(self._origins)  # the ids of tensors that depend on the inputs
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        number, line = (
+            len(self.lines),
+            f"{func}{tree_map_only(Tensor, self._describe, (args, kwargs))}",
+        )
+        if self.expected is not None and self.expected[number : number + 1] != [line]:
+            raise _Obstacle("it differs from call to call, by state or random numbers of its own")
+        result = super().__torch_dispatch__(func, types, args, kwargs)
+        varies = any(id(given) in self.varying for given in tree_leaves((args, kwargs)))
         for place, output in enumerate(tree_leaves(result)):
-            self._origins[id(output)] = (f"{len(self.lines)}.{place}", output)
-        self.lines.append(f"{func}{described}")
+            self._origins[id(output)] = (f"{number}.{place}", output)
+            if varies and isinstance(output, Tensor):
+                self.varying.add(id(output))
+        self.lines.append(line)
         return result
 
     def _describe(self, tensor: Tensor) -> str:
         if id(tensor) in self._origins:
             return f"%{self._origins[id(tensor)][0]}"
         return f"{tensor.dtype}{tensor.shape}{tensor.tolist()}"  # a constant, which is baked in
+
+
+class _NoReads(TorchFunctionMode):
+    def __init__(self, varying: set[int]) -> None:
+        super().__init__()
+        self.varying = varying
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name = getattr(func, "__name__", "")
+        if name in READS and id(args[0]) in self.varying:
+            if name == "__bool__":
+                raise _Obstacle("it branches on a tensor; use torch.where")
+            raise _Obstacle(f"it reads a tensor into Python, by {name.strip('_')}()")
+        return func(*args, **kwargs or {})
 
 
 def _toolchain(device: torch.device) -> list[object]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -10,12 +11,13 @@ import torch
 from ..errors import InputError
 from ..solvers.compiling import CompileError, Kernel, repeat
 from .batch import Batch
+from .randomness import IN_A_STEP, IN_INIT, Watched, explaining_draws, refuse_draws
 
 Route = Literal["auto", "eager", "compiled", "cuda-graph"]
 Repeat = Callable[[int], None]
 
 # Rough costs in seconds, enough to tell whether compiling pays.
-COMPILING = 30
+COMPILING = 25
 EAGER_OPERATION = 2e-6
 EAGER_ELEMENT = 2e-9
 
@@ -29,6 +31,10 @@ def choose_route(
     on_gpu = batch.layout.device.type == "cuda"
     if wanted == "cuda-graph" and not on_gpu:
         raise InputError("route 'cuda-graph' needs a CUDA device")
+    for seat in batch.players:
+        learner, _ = batch.between_steps(seat)
+        layout = replace(batch.layouts[seat], seeds=tuple(range(batch.layout.runs)))
+        refuse_draws(partial(learner.init, layout), "the learner's init", IN_INIT)
     if not all(player.learner.compiles for player in batch.players.values()):
         if wanted not in ("auto", "eager"):
             raise InputError(
@@ -38,19 +44,22 @@ def choose_route(
     if wanted == "eager":
         return wanted
 
-    kernel = _kernel(batch)
-    eager_call = kernel.operations * (EAGER_OPERATION + EAGER_ELEMENT * runs * batch.layout.envs)
-    if not kernel.cached:
-        if wanted == "auto" and calls * eager_call < COMPILING:
-            return "eager"
-        on_compile()
     try:
+        kernel = _checked_kernel(batch)
+        eager_call = kernel.operations * (
+            EAGER_OPERATION + EAGER_ELEMENT * runs * batch.layout.envs
+        )
+        if not kernel.cached:
+            kernel.check_repeatable()
+            if wanted == "auto" and calls * eager_call < COMPILING:
+                return "eager"
+            on_compile()
         kernel.load()
     except CompileError as error:
         if wanted != "auto":
             raise
         logging.getLogger("tabrl").warning(
-            f"Running eagerly, up to 200 times slower, because compiling failed: {error}"
+            f"Running eagerly, up to 200 times slower, as the step cannot be compiled: {error}"
         )
         return "eager"
     if wanted == "auto":
@@ -61,7 +70,7 @@ def choose_route(
 def stepper(batch: Batch, route: Route) -> Repeat:
     """A function that steps `batch` a number of times, by a route from `choose_route`."""
     if route == "eager":
-        return partial(repeat, partial(batch.step, batch.tensors))
+        return Watched(partial(repeat, partial(batch.step, batch.tensors)))
     compiled = _kernel(batch).load()
     return _captured(compiled, batch) if route == "cuda-graph" else compiled
 
@@ -73,6 +82,14 @@ def _kernel(batch: Batch) -> Kernel:
         if memory.batch_axis is not None
     }
     return Kernel(batch.step, batch.tensors, axes)
+
+
+def _checked_kernel(batch: Batch) -> Kernel:
+    """A draw from outside torch would be compiled in as a constant."""
+    made: list[Kernel] = []
+    with explaining_draws():
+        refuse_draws(lambda: made.append(_kernel(batch)), "a step", IN_A_STEP)
+    return made[0]
 
 
 def _captured(compiled: Repeat, batch: Batch) -> Repeat:
