@@ -10,7 +10,7 @@ from ..engine.learner import Learner
 from ..engine.settings import Setting, settings_of, with_values
 from ..errors import InputError, unknown_name
 from ..learners import TD
-from ..learners.named import LEARNERS, PARTS
+from ..learners.named import LEARNERS, PARTS, with_implied_parts
 from ..learners.parts import Part
 from ..naming import look_up
 from .options import Options
@@ -53,6 +53,7 @@ class LearnerSetup:
     @classmethod
     def of(cls, given: Any, keywords: Mapping[str, Any], prefix: str = "") -> "LearnerSetup":
         """`keywords` may replace parts; its other entries are left to `apply`."""
+        keywords = with_implied_parts(given, keywords, prefix)
         learner = _built("learner", given, LEARNERS, Learner)
         slots = _slots(learner)
         # An object made of parts is any named TD learner with all its parts replaced.
