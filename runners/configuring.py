@@ -1,4 +1,4 @@
-"""From the keywords of `train` to an `Experiment`. Bad input is refused here, before any work."""
+"""From the keywords of one batch to an `Experiment`. Bad input is refused here, before any work."""
 
 from collections.abc import Mapping
 from math import ceil, prod
@@ -17,30 +17,34 @@ from .experiment import Experiment
 from .learner_setup import LearnerSetup
 from .opponents import PREFIX, fixed_opponent, learning_opponent, other_seat
 from .options import Options
-from .sweep import combinations, seed_list
+from .presets import with_preset
+from .sweep import combinations, whole
 
 DEFAULT_STEPS = 1_000_000
 MAX_POINTS = 1_000_000
 
 
 def configure(
-    env: Any,
-    learner: Any,
-    opponent: Any,
-    seeds: Any,
-    device: Any,
-    options: Options,
-    keywords: Mapping[str, Any],
+    keywords: Mapping[str, Any], seeds: list[int], device: torch.device | None
 ) -> Experiment:
+    """`keywords` hold the env, the players and `Options`. With no `device`, the best is taken."""
+    keywords = dict(keywords)
+    env, learner, opponent, preset = map(keywords.pop, ("env", "learner", "opponent", "preset"))
+    options = checked(
+        "", {name: keywords.pop(name) for name in Options.model_fields if name in keywords}, Options
+    )
+    if env is None:
+        raise InputError("env is needed, such as 'four-cell'")
+    if preset is not None:
+        keywords = with_preset(preset, options, keywords)
     env_options = {k.removeprefix("env."): v for k, v in keywords.items() if k.startswith("env.")}
-    seeds, asked, device = seed_list(seeds), device, choose_device(device)
     made = trainable(env, env_options)
     game = made if isinstance(made, MarkovGame) else None
+    device = device or choose_device("auto" if game else "cpu")
     if not game:
-        _check_alone_on_the_cpu(opponent, options.seat, str(asked))
-        device = torch.device("cpu")
+        _check_alone_on_the_cpu(opponent, options.seat, device)
 
-    own = LearnerSetup.of(learner, keywords)
+    own = LearnerSetup.of(learner, {k: None for e in options.settings or () for k in e} | keywords)
     grid = own.apply({k: v for k, v in keywords.items() if not k.startswith(("env.", PREFIX))})
     rival = learning_opponent(opponent, own, keywords)
     for_rival = {k: v for k, v in keywords.items() if k.startswith(PREFIX)}
@@ -69,14 +73,13 @@ def configure(
     unit, points = _points(options, game)
     config = {
         "env": env if isinstance(env, str) else "<object>",
-        **{f"env.{name}": value for name, value in env_options.items()},
+        **{f"env.{name}": whole(value) for name, value in env_options.items()},
         **own.names,
         **_opponent_config(opponent, rival),
         "seeds": len(seeds) if seeds == list(range(len(seeds))) else seeds,
-        "device": str(device),
         **options.model_dump(exclude_none=True),
         unit: points[-1],
-        "eval_every": points[0],
+        "eval_every": options.eval_every or points[0],
         **{k: v for k, v in own.defaults(numeric=True).items() if k not in grid},
         **own.defaults(numeric=False),
         **{keyword: values if len(values) > 1 else values[0] for keyword, values in grid.items()},
@@ -101,10 +104,10 @@ def configure(
     )
 
 
-def _check_alone_on_the_cpu(opponent: Any, seat: str, device: str) -> None:
+def _check_alone_on_the_cpu(opponent: Any, seat: str, device: torch.device) -> None:
     if seat != "row" or not (isinstance(opponent, str) and opponent == "random"):
         raise InputError("a Gymnasium env has one player, so it takes no opponent or seat")
-    if device not in ("auto", "cpu"):
+    if device.type != "cpu":
         raise InputError(f"a Gymnasium env is stepped on the CPU, not on {device}")
 
 
@@ -113,10 +116,10 @@ def choose_device(name: Any) -> torch.device:
     gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
     if name == "cpu" or (name == "auto" and not gpus):
         return torch.device("cpu")
-    index = int(name.partition(":")[2] or (torch.cuda.current_device() if gpus else 0))
-    if index >= gpus:
+    index = int(name.partition(":")[2]) if ":" in name else None  # None stands for them all
+    if (index or 0) >= gpus:
         raise InputError(f"device {name!r} is missing: torch finds {gpus} CUDA devices here")
-    return torch.device("cuda", index)
+    return torch.device("cuda") if index is None else torch.device("cuda", index)
 
 
 def _listed(
@@ -160,9 +163,14 @@ def _points(options: Options, game: MarkovGame | None) -> tuple[Unit, list[int]]
     total = options.episodes or options.steps or DEFAULT_STEPS
     # Judging a policy costs about as much as ten steps for each cell of the game.
     count = min(max(total // (100 * prod(game.shape) if game else 1000), 10), 100)
-    every = options.eval_every or ceil(total / count)
+    return unit, points_until(
+        total, options.eval_every or ceil(total / count), unit, options.num_envs
+    )
+
+
+def points_until(total: int, every: int, unit: Unit, num_envs: int) -> list[int]:
     if unit == "steps":  # all of a run's envs move together
-        total, every = (-(-n // options.num_envs) * options.num_envs for n in (total, every))
+        total, every = (-(-n // num_envs) * num_envs for n in (total, every))
     if total / every > MAX_POINTS:
         raise InputError(f"eval_every={every} gives curves of more than {MAX_POINTS:,} points")
-    return unit, [*range(every, total, every), total]
+    return [*range(every, total, every), total]

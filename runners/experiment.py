@@ -1,12 +1,12 @@
-"""An experiment with everything checked and spelled out, run by run."""
+"""One batch of an experiment, with everything checked and spelled out, run by run."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import torch
 
 from ..checks import Seat
-from ..engine.batch import Batch, Player, Unit
+from ..engine.batch import TYPICAL_EPISODE, Batch, Player, Unit
 from ..engine.match import Match
 from ..engine.routes import Route
 from ..engine.stepped import Stepped
@@ -19,7 +19,7 @@ class Experiment:
     env: MarkovGame | SteppedEnv
     seat: Seat
     players: dict[str, Player]  # by seat
-    records: list[dict[str, Any]]  # each run's seed and numeric settings; seeds vary fastest
+    records: list[dict[str, Any]]  # each run's seed and settings; seeds vary fastest
     unit: Unit
     points: list[int]  # where curves are measured; the last is the end
     num_envs: int
@@ -28,10 +28,21 @@ class Experiment:
     device: torch.device
     route: Route
     config: dict[str, Any]  # keywords of `train` that would run it again
+    label: dict[str, Any] = field(default_factory=dict)  # what sets it apart from other batches
+    greedy_episodes: int = 0  # that each run plays at the end
 
     @property
     def game(self) -> MarkovGame | None:
         return self.env if isinstance(self.env, MarkovGame) else None
+
+    @property
+    def expected_moves(self) -> int:
+        """Of one run."""
+        return self.points[-1] * (1 if self.unit == "steps" else TYPICAL_EPISODE)
+
+    def labelled(self, label: dict[str, Any]) -> Self:
+        records = [{"seed": run["seed"], **label, **run} for run in self.records]
+        return replace(self, records=records, label=label)
 
     def part(self, runs: slice) -> Self:
         players = {

@@ -1,127 +1,149 @@
-"""The run folder. Its tensors are read with `weights_only`, so loading one never runs code."""
+"""The run folder: making it, and reading back what it says about its experiment."""
 
-import csv
-import pickle
-import tomllib
-from collections.abc import Iterable, Mapping
-from importlib.metadata import version
+import json
+import platform
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from uuid import uuid4
 
-import tomli_w
 import torch
+from pydantic import BaseModel
 
-from ..engine.learner import Box
+from ..checks import checked
+from ..engine.routes import Route
 from ..errors import InputError
-from ..fuzzy import Partition
-from ..games.storage import game_fields, game_from
-from ..stepped_env import Spaces
+from . import config_file
+from .combined import batch_configs, joined, joint_config
+from .files import locked, save_tensors, write
+from .options import may_change
 from .result import Result
+from .result_file import read_batches
+from .sweep import whole
 
-FORMAT = 1
-CONFIG, TABLE, RESULT, BOARD = "config.toml", "results.csv", "result.pt", "tensorboard"
+FORMAT = 2
+CONFIG, TABLE, RESULT, REPORT = "config.toml", "results.csv", "result.pt", "report.html"
+BOARD, CHECKPOINTS, FIGURES, JOBS = "tensorboard", "checkpoints", "report", "cluster"
+INPUTS = f"{CHECKPOINTS}/inputs.pt"
+NAMES = CONFIG, TABLE, RESULT, REPORT, BOARD, CHECKPOINTS, FIGURES, JOBS
+PACKAGES = "tabrl", "torch", "numpy", "gymnasium", "ale-py", "cvxpylayers"
 
 
-def check_free(folder: Path, names: Iterable[str] = (CONFIG, TABLE, RESULT, BOARD)) -> None:
+class About(BaseModel):
+    format: int = FORMAT
+    routes: list[Route]  # of each batch
+    labels: list[dict[str, Any]] = []  # what sets each apart, in `result.runs`
+    shards: list[tuple[int, int, int]] = []  # the batch, its first run, and the run after its last
+    directory: str = "."  # that relative paths start from
+    code: dict[str, str] = {}
+    digest: str = ""  # of the keywords that decide what is learned
+    device: str = ""
+    versions: dict[str, str] = {}
+
+    @property
+    def base(self) -> Path:
+        """On another machine, relative paths start from the current directory."""
+        return Path(self.directory if Path(self.directory).is_dir() else ".")
+
+
+class Manifest(NamedTuple):
+    configs: list[dict[str, Any]]  # of each batch
+    about: About
+
+    @property
+    def digest(self) -> str:
+        fixed = [{k: x for k, x in own.items() if not may_change(k)} for own in self.configs]
+        text = json.dumps(config_file.storable(fixed), sort_keys=True)
+        return sha256(text.encode()).hexdigest()[:16]
+
+    def dumps(self) -> bytes:
+        about = self.about.model_dump() | {"digest": self.digest}
+        return config_file.dumps(joint_config(self.configs) | {"about": about})
+
+
+def check_free(folder: Path, names: Iterable[str] = NAMES) -> None:
     for path in (folder, *folder.parents):
         if path.exists() and not path.is_dir():
             raise InputError(f"out must be a folder, and {path} is a file")
     for name in names:
         if (folder / name).exists():
-            raise InputError(f"{folder} already holds a run ({name}); choose another folder")
+            way_on = "resume it, or " if name == CONFIG else ""
+            raise InputError(
+                f"{folder} already holds a run ({name}); {way_on}choose another folder"
+            )
 
 
-def create(folder: Path, config: Mapping[str, Any], route: str) -> None:
-    about = {
-        "format": FORMAT,
-        "route": route,
-        "none": [key for key, value in config.items() if value is None],  # TOML has no null
-        "tabrl": version("tabrl"),
-        "torch": torch.__version__,
-    }
-    text = tomli_w.dumps(storable({**config, "about": about}))
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / CONFIG).open("x", encoding="utf-8") as file:  # of two processes, one fails
-        file.write(text)
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for package in PACKAGES:
+        with suppress(PackageNotFoundError):
+            found[package] = version(package)
+    return found
 
 
-def storable(value: Any) -> Any:
-    """Plain data for TOML. An object is recorded only by its type."""
-    if isinstance(value, Partition):
-        return value.describe()
-    if isinstance(value, Mapping):
-        return {str(key): storable(item) for key, item in value.items() if item is not None}
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if isinstance(value, list | tuple):
-        return [storable(item) for item in value]
-    if isinstance(value, str | Path):
-        return str(value)
-    return value if isinstance(value, int | float) else f"<{type(value).__qualname__}>"
+def device_name(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device) if torch.cuda.is_available() else "cuda"
+    return f"{platform.machine()} CPU ({torch.backends.cpu.get_cpu_capability()})"
 
 
-def save(folder: Path, result: Result) -> None:
-    contents = {
-        "game": result.game and game_fields(result.game),
-        "spaces": result.spaces
-        and [*result.spaces[:-1], result.spaces.box and [*result.spaces.box]],
-        "steps": result.steps,
-        "seats": [
-            {"seat": side.seat, "runs": side.runs, "curves": side.curves, "tables": side.tables}
-            for side in (result, result.opponent)
-            if side is not None
-        ],
-    }
-    unfinished = folder / f"{RESULT}.part"
-    torch.save(contents, unfinished)
-    unfinished.replace(folder / RESULT)
-    with (folder / TABLE).open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(result.runs[0]))
-        writer.writeheader()
-        writer.writerows(result.runs)
+def create(folder: Path, manifest: Manifest, inputs: list[dict[str, Any]]) -> None:
+    """It is made aside and moved in, so that it can be resumed from the moment that it exists."""
+    existed = folder.is_dir()
+    aside = (folder if existed else folder.absolute().parent) / f".tabrl-{uuid4().hex}"
+    try:
+        (aside / CHECKPOINTS).mkdir(parents=True)
+        save_tensors(aside / INPUTS, inputs)
+        write(aside / CONFIG, manifest.dumps())
+        try:
+            for name in (CHECKPOINTS, CONFIG) if existed else ("",):
+                (aside / name).rename(folder / name)
+        except OSError:
+            check_free(folder)  # of two processes, one fails
+            raise
+    finally:
+        shutil.rmtree(aside, ignore_errors=True)
 
 
-def _spaces(fields: list[Any]) -> Spaces:
-    *counts, box = fields
-    return Spaces._make([*counts, box and Box(*box)])
+@contextmanager
+def held(folder: Path) -> Iterator[None]:
+    with locked(folder / CHECKPOINTS / "folder.lock", str(folder)):
+        yield
+
+
+def checkpoint(folder: Path, shard: int) -> Path:
+    return folder / CHECKPOINTS / f"shard-{shard}.pt"
+
+
+def manifest_of(folder: Path, name: str = CONFIG) -> Manifest:
+    path = folder / name
+    if not path.is_file():
+        raise InputError(f"{folder} holds no run: it has no {CONFIG}")
+    try:
+        config = config_file.read(path)
+        about = config.pop("about")
+        if (written := int(about["format"])) == 1:
+            config |= dict.fromkeys(about.get("none", ()))
+            about = {"format": 1, "routes": [about["route"]]}
+        if written <= FORMAT:
+            configs = [
+                {key: whole(x) if key.startswith("env.") else x for key, x in own.items()}
+                for own in batch_configs(config)
+            ]
+            return Manifest(configs, checked("", about, About))
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged: {error}") from error
+    raise InputError(f"{folder} has format {written}, which needs a newer tabrl")
 
 
 def load(folder: str | Path) -> Result:
     """What `train(out=folder)` returned. Labels that are not numbers come back as text."""
     folder = Path(folder).expanduser()
-    if not (folder / CONFIG).is_file():
-        raise InputError(f"{folder} holds no run: it has no {CONFIG}")
-    try:
-        config = tomllib.loads((folder / CONFIG).read_text(encoding="utf-8-sig"))
-        about = config.pop("about")
-        written = int(about["format"])
-        config |= dict.fromkeys(about.get("none", ()))
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{folder / CONFIG} is damaged: {error}") from error
-    if written > FORMAT:
-        raise InputError(f"{folder} has format {written}, which needs a newer tabrl")
+    configs, about = manifest_of(folder)
     if not (folder / RESULT).is_file():
-        raise InputError(f"the run in {folder} has not finished: it has no {RESULT}")
-    try:
-        contents = torch.load(folder / RESULT, weights_only=True)
-        shared = {
-            "game": contents["game"] and game_from(contents["game"]),
-            "spaces": contents["spaces"] and _spaces(contents["spaces"]),
-            "steps": contents["steps"],
-        }
-        result, *others = (
-            Result(**side, **shared, route=about["route"], config=config)
-            for side in contents["seats"]
-        )
-    except (
-        pickle.UnpicklingError,
-        RuntimeError,
-        EOFError,
-        OSError,
-        LookupError,
-        TypeError,
-    ) as error:
-        raise InputError(f"{folder / RESULT} is damaged, or was not written by tabrl") from error
-    for other in others:
-        result.facing(other)
-    return result
+        raise InputError(f"the run in {folder} has not finished; `tabrl resume` goes on with it")
+    return joined(read_batches(folder / RESULT, configs, about.routes))

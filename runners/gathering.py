@@ -1,6 +1,8 @@
-"""Joining the reports of an experiment's shares into curves and a result."""
+"""Joining the reports of a batch's shards into curves and a result."""
 
 from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,42 +11,57 @@ from ..checks import Seat
 from ..stepped_env import SteppedEnv
 from .experiment import Experiment
 from .opponents import other_seat
-from .reporting import Report
 from .result import Result
+
+BySeat = Mapping[str, dict[str, Tensor]]
+
+NOTHING: BySeat = {}
+
+
+class Report(NamedTuple):
+    reached: int  # steps or episodes
+    first_point: int = 0
+    curves: BySeat = NOTHING  # from that point on
+    tables: BySeat = NOTHING  # at the end
+    greedy_returns: list[float] | None = None
 
 
 class Gatherer:
-    def __init__(self, experiment: Experiment, shares: list[slice]) -> None:
-        self.experiment, self.shares = experiment, shares
-        self.reached, self.filled = [0] * len(shares), [0] * len(shares)
-        self.tables: list[dict[str, dict[str, Tensor]]] = [{} for _ in shares]
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment, self.runs = experiment, len(experiment.records)
+        self.filled = torch.zeros(self.runs, dtype=torch.int64)  # each run's points so far
+        self.tables: dict[str, dict[str, Tensor]] = defaultdict(dict)
         self.curves: dict[str, dict[str, Tensor]] = defaultdict(dict)
-        self.handed_on = 0
+        self.greedy_returns = [torch.nan] * self.runs
 
-    def add(self, share: int, report: Report) -> None:
-        self.reached[share], self.tables[share] = report.reached, report.tables
-        first = self.filled[share]
-        size = len(self.experiment.records), len(self.experiment.points)
+    def add(self, runs: slice, report: Report) -> None:
         for seat, curves in report.curves.items():
             for name, points in curves.items():
                 if name not in self.curves[seat]:
+                    size = self.runs, len(self.experiment.points)
                     self.curves[seat][name] = points.new_empty(size)
-                self.filled[share] = first + points.shape[1]
-                self.curves[seat][name][self.shares[share], first : self.filled[share]] = points
+                self.filled[runs] = end = report.first_point + points.shape[1]
+                self.curves[seat][name][runs, report.first_point : end] = points
+        for seat, tables in report.tables.items():
+            own = self.tables[seat]
+            for name, table in tables.items():
+                if len(table) == self.runs:
+                    own[name] = table
+                    continue
+                if name not in own:
+                    own[name] = table.new_empty(self.runs, *table.shape[1:])
+                own[name][runs] = table
+        if report.greedy_returns:
+            self.greedy_returns[runs] = report.greedy_returns
 
-    def fresh(self) -> tuple[list[int], dict[str, Tensor]]:
-        """The points that all shares have reached since the last call, with curves by tag."""
-        window = slice(self.handed_on, min(self.filled))
-        self.handed_on = window.stop
-        if window.start == window.stop:
-            return [], {}
+    def tagged(self) -> dict[str, Tensor]:
+        """The curves of both seats, by their TensorBoard tags."""
         tagged = {}
         for seat, curves in self.curves.items():
             side = "learner" if seat == self.experiment.seat else "opponent"
             for name, curve in curves.items():
-                tag = f"{side}_{name}" if "/" in name else f"{side}/{name}"
-                tagged[tag] = curve[:, window]
-        return self.experiment.points[window], tagged
+                tagged[f"{side}_{name}" if "/" in name else f"{side}/{name}"] = curve
+        return tagged
 
     def result(self) -> Result:
         seat = self.experiment.seat
@@ -55,8 +72,9 @@ class Gatherer:
 
     def _result(self, seat: Seat) -> Result:
         experiment, curves = self.experiment, self.curves[seat]
-        parts = [tables[seat] for tables in self.tables]
         finals = {name: curve[:, -1].tolist() for name, curve in curves.items() if "/" not in name}
+        if experiment.greedy_episodes and seat == experiment.seat:
+            finals["greedy_return"] = self.greedy_returns
         stepped = experiment.env if isinstance(experiment.env, SteppedEnv) else None
         return Result(
             runs=[
@@ -65,7 +83,7 @@ class Gatherer:
             ],
             steps=torch.tensor(experiment.points),
             curves=curves,
-            tables={name: torch.cat([part[name] for part in parts]) for name in parts[0]},
+            tables=self.tables[seat],
             game=experiment.game,
             seat=seat,
             route=experiment.route,

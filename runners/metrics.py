@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import product
-from typing import Literal
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -15,8 +15,9 @@ from ..planning import Plan, plan
 from ..planning.evaluation import shortfall
 from .experiment import Experiment
 
-Metric = Literal["exploitability", "q_error", "mean_return", "win_rate", "best_return", "untried"]
 Curves = dict[str, Tensor]  # each [runs, points]
+
+OWN = "own "  # marks a learner's own curves in a snapshot
 
 
 def applicable(batch: Batch, seat: str, game: MarkovGame | None) -> list[str]:
@@ -34,13 +35,19 @@ def applicable(batch: Batch, seat: str, game: MarkovGame | None) -> list[str]:
     return [name for name, holds in applies.items() if holds]
 
 
-def check_curves(experiment: Experiment, batch: Batch) -> None:
+def checked_metrics(experiment: Experiment, batch: Batch) -> list[str]:
+    """The names of the final metrics that its curves will give."""
     seat, q_curves = experiment.seat, experiment.q_curves
     known, q = applicable(batch, seat, experiment.game), batch.tensors.get(f"{seat}/q")
-    for name in set(experiment.metrics or ()) - set(known):
+    for name in set(experiment.metrics or ()) - {*known, "greedy_return"}:
         raise InputError(f"{name} does not apply here; choose from: {', '.join(known)}")
     if q_curves and (q is None or max(q_curves) >= q.shape[1]):
         raise InputError(f"q_curves names row {max(q_curves)}, which Q does not have")
+    learner, context = batch.between_steps(seat)
+    own = [name for name in learner.curves(context) if "/" not in name]
+    return [
+        name for name in known if experiment.metrics is None or name in experiment.metrics
+    ] + own
 
 
 class Judge:
@@ -66,6 +73,16 @@ class Judge:
         self.latest: dict[str, Tensor] = {}
         self.pending: list[dict[str, Tensor]] = []
 
+    def state(self) -> dict[str, Any]:
+        return {"totals": self.totals, "latest": dict(self.latest), "pending": [*self.pending]}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        def moved(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+            return {name: t.to(self.gammas.device, copy=True) for name, t in tensors.items()}
+
+        self.totals, self.latest = moved(state["totals"]), moved(state["latest"])
+        self.pending = [*map(moved, state["pending"])]
+
     def snapshot(self) -> None:
         totals, before = self.batch.tally(self.seat), self.totals
         self.totals = totals
@@ -80,6 +97,8 @@ class Judge:
             now["best_return"] = totals["best"].nan_to_num(neginf=torch.nan)
         if self.visits is not None:  # among the rows that were reached
             untried = (self.visits == 0) & self.visits.any(-1, keepdim=True)
+            legal = self.batch.layouts[self.seat].declared.legal
+            untried = untried if legal is None else untried & legal
             now["untried"] = untried.flatten(1).sum(1).double()
         if "exploitability" in self.metrics:
             now["policy"] = self.batch.tabular_policy(self.seat)
@@ -87,6 +106,8 @@ class Judge:
             now["q"] = self.q.clone()
         if self.q is not None and self.q_curves:
             now["watched"] = self.q[:, list(self.q_curves)]
+        learner, context = self.batch.between_steps(self.seat)
+        now |= {OWN + k: x.to(torch.float64, copy=True) for k, x in learner.curves(context).items()}
         self.pending.append(now)
 
     def curves(self) -> Curves:
@@ -99,18 +120,29 @@ class Judge:
             name: seen.get(name, torch.full_like(seen["mean_return"], torch.nan))
             for name in self.metrics
         }
+        curves |= {name.removeprefix(OWN): x for name, x in seen.items() if name.startswith(OWN)}
         for gamma, best in self.plans.items():
             runs = self.gammas == gamma
             if "exploitability" in curves:
                 curves["exploitability"][runs] = self._exploitability(seen["policy"][runs], gamma)
             if "q_error" in curves:
                 errors = seen["q"][runs].flatten(2) - best.q.flatten()
-                curves["q_error"][runs] = errors.square_().sum(-1)
+                curves["q_error"][runs] = errors[..., self._legal_cells()].square_().sum(-1)
         for place, state in enumerate(self.q_curves):
             cells = seen["watched"][:, :, place]
             names = q_curve_names(self.game, state, cells.shape[2:])
             curves |= dict(zip(names, cells.flatten(2).unbind(-1), strict=True))
         return {name: curve.cpu() for name, curve in curves.items()}
+
+    def _legal_cells(self) -> Tensor | slice:
+        assert self.game
+        row, col = self.game.legal_row, self.game.legal_col
+        if row is None and col is None:
+            return slice(None)
+        legal = torch.ones(self.game.shape, dtype=torch.bool, device=self.gammas.device)
+        legal &= True if row is None else row[:, :, None]
+        legal &= True if col is None else col[:, None]
+        return legal.flatten()
 
     def _exploitability(self, policies: Tensor, gamma: float) -> Tensor:
         assert self.game

@@ -1,4 +1,4 @@
-"""Pictures of what a learner on a stepped env holds, for TensorBoard."""
+"""Pictures for TensorBoard of what the best settings have learned."""
 
 from io import BytesIO
 
@@ -9,9 +9,11 @@ from torch import Tensor
 from ..fuzzy.plotting import plot_sets
 from ..learners.fuzzy_encoder import Fuzzy, partitions_for
 from .board import Board
-from .result import Result
+from .ranking import Ranking, Setting
+from .report.policy import policy_figure
 
-MAX_SETTINGS = 32
+VISITS_SHOWN = 32
+POLICIES_SHOWN = 3  # a picture takes a few tenths of a second
 
 
 def png(figure: Figure) -> bytes:
@@ -20,15 +22,22 @@ def png(figure: Figure) -> bytes:
     return picture.getvalue()
 
 
-def log_pictures(board: Board, result: Result) -> None:
-    encoder = getattr(result.learner, "encoder", None)
-    if isinstance(encoder, Fuzzy) and result.spaces and (box := result.spaces.box):
-        partitions = partitions_for(box, encoder.sets, encoder.shape)
-        board.files[0].image("learner_pictures/sets", png(plot_sets(partitions, box.names)))
-    if "visits" in result.tables:
-        means = result.tables["visits"].double().unflatten(0, (-1, board.seeds)).mean(1)
-        for file, visits in zip(board.files[:MAX_SETTINGS], means, strict=False):
+def log_pictures(board: Board, settings: dict[int, Setting], ranking: Ranking | None) -> None:
+    """`settings` are those on the board, by number, the best first."""
+    drawn = []
+    for place, (number, setting) in enumerate(settings.items()):
+        file, batch = board.files[number], setting.batch
+        encoder = getattr(batch.learner, "encoder", None)
+        box = batch.spaces and batch.spaces.box
+        if isinstance(encoder, Fuzzy) and box and batch not in drawn:
+            partitions = partitions_for(box, encoder.sets, encoder.shape)
+            file.image("learner_pictures/sets", png(plot_sets(partitions, box.names)))
+            drawn.append(batch)
+        if "visits" in batch.tables and place < VISITS_SHOWN:
+            visits = batch.tables["visits"][setting.runs].double().mean(0).flatten(1)
             file.image("learner_pictures/visits", png(_visits(visits)))
+        if place < POLICIES_SHOWN and (figure := policy_figure(setting, ranking)):
+            file.image("learner_pictures/policy_and_value", png(figure))
 
 
 def _visits(visits: Tensor) -> Figure:

@@ -20,6 +20,7 @@ def _hunter(options: Options) -> Preset:
 
     if not options.steps and not options.episodes:
         options.steps = HUNTER_STEPS
+    options.eval_episodes = options.eval_episodes or 1  # a game lasts a fifteenth of the training
     decay = 0.1 ** (1 / (options.steps or HUNTER_STEPS))  # to a tenth by the end
     return _blended(options) | {
         "env": {f"env.{name}": value for name, value in HUNTER.items()},

@@ -1,64 +1,48 @@
-"""Running a batch from start to end, as a stream of reports."""
+"""`report`: one page on finished experiments."""
 
-from collections.abc import Iterator
-from contextlib import closing
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Mapping
+from os.path import commonpath
+from pathlib import Path
 
-import torch
-from torch import Tensor
-
-from ..engine.batch import Batch
-from ..engine.routes import stepper
-from ..learners.frozen import Frozen
-from .experiment import Experiment
-from .metrics import Curves, Judge
-
-TICKS = 200  # of the progress bar
-# Snapshots are judged together, once they stand for this many moves or hold this many entries.
-PENDING_MOVES = 20_000_000
-PENDING_ENTRIES = 2_000_000
+from ..errors import InputError
+from .folder import CONFIG, FIGURES, REPORT, check_free, load
+from .ranking import Ranking, rank
+from .result import Result
 
 
-class Report(NamedTuple):
-    reached: int  # steps or episodes
-    curves: dict[str, Curves]  # new points, by seat
-    tables: dict[str, dict[str, Tensor]]  # at the end, by seat
+def report(
+    *experiments: str | Path | Result, out: str | Path | None = None, rank_by: str | None = None
+) -> Ranking | None:
+    """Write `report.html` on run folders or results, and return the ranking in it.
+
+    A lone folder's report goes into that folder, unless `out` names another.
+    """
+    from .report.page import write_report  # Matplotlib takes a while to import
+
+    if not experiments:
+        raise InputError("report needs a run folder or a result")
+    results = _named(experiments)
+    ranking = rank(results, rank_by)
+    own = (
+        experiments[0] if len(experiments) == 1 and not isinstance(experiments[0], Result) else None
+    )
+    if not (target := out or own):
+        raise InputError("this report needs a folder of its own: give out")
+    folder = Path(target).expanduser()
+    if not (own and folder.resolve() == Path(own).expanduser().resolve()):
+        check_free(folder, [CONFIG, REPORT, FIGURES])
+    write_report(results, ranking, folder)
+    return ranking
 
 
-@torch.no_grad()
-def reports(experiment: Experiment) -> Iterator[Report]:
-    with closing(experiment.batch()) as batch:
-        yield from _reports(experiment, batch)
-
-
-def _reports(experiment: Experiment, batch: Batch) -> Iterator[Report]:
-    repeat = stepper(batch, experiment.route)
-    judges = {
-        seat: Judge(experiment, batch, seat)
-        for seat, (learner, _) in experiment.players.items()
-        if not isinstance(learner, Frozen)
-    }
-
-    end, clock = experiment.points[-1], batch.tensors["clock"]
-    entries = sum(tensor.numel() for name, tensor in batch.tensors.items() if name.endswith("/q"))
-    tick = -(-end // TICKS)
-    if experiment.unit == "steps":  # whole calls, and enough that runs seldom wait for each other
-        tick = max(-(-tick // experiment.num_envs), 100) * experiment.num_envs
-    judged_at, pending = 0, 0
-    for previous, point in pairwise([0, *experiment.points]):
-        for goal in range(previous + tick, point, tick):
-            batch.advance(goal, repeat)
-            yield Report(goal, {}, {})
-        batch.advance(point, repeat)
-        batch.check()
-        for judge in judges.values():
-            judge.snapshot()
-        moves, pending = int(clock.sum()), pending + 1
-        curves = {}
-        due = moves - judged_at >= PENDING_MOVES or pending * entries >= PENDING_ENTRIES
-        if due or point == end or experiment.route == "eager" or not experiment.game:
-            curves = {seat: judge.curves() for seat, judge in judges.items()}
-            judged_at, pending = moves, 0
-        yield Report(point, curves, {})
-    yield Report(end, {}, {seat: batch.tables(seat) for seat in experiment.players})
+def _named(experiments: tuple[str | Path | Result, ...]) -> Mapping[str, Result]:
+    """Folders go by as much of their paths as tells them apart."""
+    paths = [Path(e).expanduser().resolve() for e in experiments if not isinstance(e, Result)]
+    if len({*paths}) < len(paths):
+        raise InputError("a folder is named twice")
+    root = commonpath([path.parent for path in paths]) if paths else ""
+    names = (str(path.relative_to(root)) for path in paths)
+    return dict(
+        (f"result {number}", given) if isinstance(given, Result) else (next(names), load(given))
+        for number, given in enumerate(experiments, 1)
+    )

@@ -20,7 +20,7 @@ from .greedy import Greedy, rebuilt_learner
 class Result:
     """One seat's outcome. Tensors are on the CPU, with the runs first, in the order of `runs`."""
 
-    runs: list[dict[str, Any]] = field(repr=False)  # seed, numeric settings and final metrics
+    runs: list[dict[str, Any]] = field(repr=False)  # seed, settings and final metrics
     steps: Tensor = field(repr=False)  # [points]; it counts episodes if `episodes=` was given
     curves: dict[str, Tensor] = field(repr=False)  # each [runs, points]
     tables: dict[str, Tensor] = field(repr=False)  # all that the learner stored
@@ -46,6 +46,16 @@ class Result:
     def policy(self) -> Tensor:
         """`[runs, S, own actions]`, leaving out exploration."""
         return self.tables["policy"]
+
+    @property
+    def batches(self) -> "list[Result]":
+        return [self]
+
+    @property
+    def metrics(self) -> list[str]:
+        """The keys of `runs` that are measures and not settings."""
+        names = [name for batch in self.batches for name in (*batch.curves, "greedy_return")]
+        return [n for n in dict.fromkeys(names) if any(n in b.runs[0] for b in self.batches)]
 
     def act(
         self,

@@ -1,8 +1,10 @@
 """From seeds and lists of settings to the runs of a batch."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice, product
 from math import prod
+from numbers import Real
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -35,6 +37,12 @@ def plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
+def whole(value: Any) -> Any:
+    """An env's option in a form that does not sweep."""
+    numbers = isinstance(value, list) and all(isinstance(item, Real) for item in value)
+    return tuple(value) if numbers else value
+
+
 def combinations(
     grid: Mapping[str, list[float]], listed: Sequence[Mapping[str, float]], seeds: int
 ) -> list[dict[str, float]]:
@@ -53,11 +61,35 @@ def seeds_per_setting(runs: Sequence[Mapping[str, Any]]) -> int:
     return len({run["seed"] for run in runs})
 
 
-def setting_names(runs: Sequence[Mapping[str, Any]], ignore: Collection[str] = ()) -> list[str]:
-    """For each setting, the values that set it apart; empty if there is only one."""
+def swept_values(
+    runs: Sequence[Mapping[str, Any]], ignore: Collection[str] = ()
+) -> list[dict[str, Any]]:
+    """For each setting, the values that set it apart.
+
+    Those that follow from another are left out: a learner's defaults, and an opponent's copies.
+    """
     settings = runs[:: seeds_per_setting(runs)]
-    swept = [k for k in settings[0] if k not in ignore and len({s[k] for s in settings}) > 1]
-    names = [",".join(f"{key}={setting[key]:g}" for key in swept) for setting in settings]
+    kinds = defaultdict(list)
+    for setting in settings:
+        kinds[*((k, x) for k, x in setting.items() if isinstance(x, str))].append(setting)
+    swept = []
+    for key in dict.fromkeys(key for setting in settings for key in setting if key not in ignore):
+        having = [setting for setting in settings if key in setting]
+        groups = [settings] if isinstance(having[0][key], str) else kinds.values()
+        original = key.removeprefix("opponent.")
+        copied = original != key and all(s[key] == s.get(original) for s in having)
+        if not copied and any(len({s.get(key) for s in group}) > 1 for group in groups):
+            swept.append(key)
+    return [{key: setting[key] for key in swept if key in setting} for setting in settings]
+
+
+def shown(value: Any) -> str:
+    return f"{value:.7g}" if isinstance(value, float) else str(value)
+
+
+def setting_names(values: Sequence[Mapping[str, Any]], separator: str = ", ") -> list[str]:
+    """Distinct names for `swept_values`; empty if there is only one setting."""
+    names = [separator.join(f"{key}={shown(x)}" for key, x in own.items()) for own in values]
     if len(set(names)) < len(names):
-        return [f"{number},{name}" for number, name in enumerate(names)]
+        return [f"{number}{separator}{name}" for number, name in enumerate(names)]
     return names

@@ -13,7 +13,9 @@ class ConvergenceError(RuntimeError):
 
 
 class WorkerError(RuntimeError):
-    """A worker process that died."""
+    """A worker process that died, or a shard that failed."""
+
+    worker = 0
 
 
 def unknown_name(

@@ -8,7 +8,7 @@ import torch
 import tabrl
 from tests.matrix_games import highs_value
 
-train = partial(tabrl.train, progress=False, device="cpu", route="eager")
+train = partial(tabrl.train, progress=False, device="cpu", route="eager", report=False)
 
 
 def tensor(values):

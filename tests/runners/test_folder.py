@@ -48,7 +48,7 @@ def test_results_csv_holds_the_runs(saved):
 
 def test_tensorboard_has_means_and_intervals_for_each_setting(saved):
     folder, result = saved
-    events = EventAccumulator(str(folder / "tensorboard" / "alpha=0.5,opponent.alpha=0.5")).Reload()
+    events = EventAccumulator(str(folder / "tensorboard" / "alpha=0.5")).Reload()
     errors = result.curves["q_error"][3:]
     logged = events.Scalars("learner/q_error")
     assert [event.step for event in logged] == [20, 40, 60]

@@ -1,0 +1,179 @@
+"""Running some of a batch's runs, from their checkpoint to the end, as a stream of reports."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from pathlib import Path
+from time import monotonic
+from typing import Any, NamedTuple
+
+import torch
+
+from ..engine.batch import Batch
+from ..engine.routes import stepper
+from ..errors import InputError
+from ..learners.frozen import Frozen
+from .episodes import MAX_MOVES
+from .experiment import Experiment
+from .files import locked, reading, save_tensors
+from .gathering import Gatherer, Report
+from .metrics import Curves, Judge
+from .playing import evaluate
+from .signals import Deferred
+
+REPORT_SECONDS = 0.25
+LOCK_SECONDS = 30  # a worker that lost its parent is still saving
+# Snapshots are judged together, once they stand for this many moves or hold this many entries.
+PENDING_MOVES = 20_000_000
+PENDING_ENTRIES = 2_000_000
+
+
+class Shard(NamedTuple):
+    number: int
+    experiment: Experiment  # of its runs alone
+    checkpoint: Path | None
+    checkpoint_every: float  # seconds
+
+
+@torch.no_grad()
+def reports(shard: Shard) -> Generator[Report, None, None]:
+    if shard.checkpoint is None:
+        with closing(shard.experiment.batch()) as batch:
+            yield from _Training(shard.experiment, batch).reports()
+        return
+    with locked(shard.checkpoint.with_suffix(".lock"), str(shard.checkpoint), LOCK_SECONDS):
+        yield from _checkpointed(shard, shard.checkpoint)
+
+
+def saved_report(shard: Shard) -> Report | None:
+    """How far its checkpoint has come. The report is final if nothing is left to do."""
+    if not shard.checkpoint or not shard.checkpoint.exists():
+        return None
+    with reading(shard.checkpoint, "; delete it, and resume will redo its runs") as saved:
+        if saved["runs"] != _identity(shard.experiment):
+            raise ValueError("it holds other runs")
+        final = saved["final"] and Report(**saved["final"])
+        done = final and final.reached == shard.experiment.points[-1]
+        return final if done else Report(saved["reached"], 0, saved["curves"])
+
+
+def _identity(experiment: Experiment) -> list[Any]:
+    return [len(experiment.records), experiment.records[0], experiment.records[-1]]
+
+
+def _checkpointed(shard: Shard, path: Path) -> Iterator[Report]:
+    if (earlier := saved_report(shard)) and earlier.tables:  # a requeued job may find it so
+        yield earlier
+        return
+    with closing(shard.experiment.batch()) as batch:
+        training = _Training(shard.experiment, batch)
+        if earlier:
+            training.restore(path)
+        saved_at = monotonic()
+        with Deferred() as signals:
+            for report in training.reports(lambda: bool(signals.pending)):
+                if (
+                    report.tables
+                    or signals.pending
+                    or monotonic() - saved_at >= shard.checkpoint_every
+                ):
+                    save_tensors(path, training.state(report))
+                    saved_at = monotonic()
+                if signals.pending:
+                    signals.deliver()
+                try:
+                    yield report
+                except GeneratorExit:  # the reader has gone
+                    save_tensors(path, training.state(report))
+                    raise
+
+
+class _Training:
+    def __init__(self, experiment: Experiment, batch: Batch) -> None:
+        self.experiment, self.batch = experiment, batch
+        self.judges = {
+            seat: Judge(experiment, batch, seat)
+            for seat, (learner, _) in experiment.players.items()
+            if not isinstance(learner, Frozen)
+        }
+        self.judged: list[dict[str, Curves]] = []
+        self.measured = 0  # points. The last is never counted, so that the run can be extended.
+
+    def state(self, report: Report) -> dict[str, Any]:
+        return {
+            "runs": _identity(self.experiment),
+            "batch": self.batch.state(),
+            "judges": {seat: judge.state() for seat, judge in self.judges.items()},
+            "curves": _joined(self.judged),
+            "measured": self.measured,
+            "reached": report.reached,
+            "final": report._asdict() if report.tables else None,
+        }
+
+    def restore(self, path: Path) -> None:
+        with reading(path) as saved:
+            pass
+        if _shapes(saved["batch"]) != _shapes(self.batch.state()):
+            raise InputError(f"{path} is of a learner with other tables; has tabrl been upgraded?")
+        self.batch.restore(saved["batch"])
+        for seat, judge in self.judges.items():
+            judge.restore(saved["judges"][seat])
+        self.judged, self.measured = [saved["curves"]] if saved["curves"] else [], saved["measured"]
+
+    def reports(self, urgent: Callable[[], bool] = bool) -> Iterator[Report]:
+        """Each comes at a moment when `state` may be saved."""
+        experiment, batch = self.experiment, self.batch
+        repeat, reported_at = stepper(batch, experiment.route), monotonic()
+        together = self._judged_together()
+        for point in experiment.points[self.measured :]:
+            for _ in batch.advancing(point, repeat):
+                if urgent() or monotonic() - reported_at >= REPORT_SECONDS:
+                    yield Report(batch.reached())
+                    reported_at = monotonic()
+            batch.check()
+            if point < experiment.points[-1]:
+                for judge in self.judges.values():
+                    judge.snapshot()
+                self.measured += 1
+                if (waiting := len(self.judges[experiment.seat].pending)) >= together:
+                    self.judged.append({seat: j.curves() for seat, j in self.judges.items()})
+                    yield Report(point, self.measured - waiting, self.judged[-1])
+        yield Report(experiment.points[-1])
+        yield self._final()
+
+    def _judged_together(self) -> float:
+        experiment = self.experiment
+        if experiment.route == "eager" or not experiment.game:
+            return 1
+        entries = sum(t.numel() for name, t in self.batch.tensors.items() if name.endswith("/q"))
+        moves = len(experiment.records) * experiment.expected_moves / len(experiment.points)
+        return min(PENDING_MOVES / moves, PENDING_ENTRIES / max(entries, 1))
+
+    def _final(self) -> Report:
+        experiment, last = self.experiment, {}
+        for seat, judge in self.judges.items():
+            before = judge.state()
+            judge.snapshot()
+            last[seat] = judge.curves()
+            judge.restore(before)
+        tables = {seat: self.batch.tables(seat) for seat in experiment.players}
+        final = Report(experiment.points[-1], 0, _joined([*self.judged, last]), tables)
+        if not experiment.greedy_episodes:
+            return final
+        gatherer = Gatherer(experiment)
+        gatherer.add(slice(None), final)
+        longest = min(MAX_MOVES, max(1000, experiment.expected_moves))
+        played = evaluate(
+            gatherer.result(), experiment.greedy_episodes, max_moves=longest, workers=1
+        )
+        return final._replace(greedy_returns=[run["mean_return"] for run in played])
+
+
+def _shapes(state: dict[str, Any]) -> dict[str, Any]:
+    return {name: (tensor.shape, tensor.dtype) for name, tensor in state["tensors"].items()}
+
+
+def _joined(pieces: list[dict[str, Curves]]) -> dict[str, Curves]:
+    return {
+        seat: {name: torch.cat([piece[seat][name] for piece in pieces], 1) for name in curves}
+        for seat, curves in (pieces[0] if pieces else {}).items()
+    }
