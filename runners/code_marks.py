@@ -10,6 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from ..engine.learner import Learner
 from ..errors import InputError
 from ..naming import is_file_reference
 
@@ -24,7 +25,7 @@ def code_marks(values: Iterable[Any]) -> dict[str, str]:
             files = _with_neighbours(Path(value.rpartition(":")[0]).resolve())
             marks |= {os.path.relpath(file): _digest(file.read_bytes()) for file in files}
             continue
-        if is_dataclass(value) and not isinstance(value, type):
+        if isinstance(value, Learner) and is_dataclass(value):
             marks |= code_marks(getattr(value, field.name, None) for field in fields(value))
         defined = value if inspect.isclass(value) or inspect.isfunction(value) else type(value)
         if defined.__module__.partition(".")[0] not in LIBRARIES:

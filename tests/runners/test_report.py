@@ -95,9 +95,9 @@ def test_the_page_holds_its_figures_and_the_ranking(swept):
     assert "<b>" not in page
     iqm = stats.trim_mean(result.curves["exploitability"][:, -1].view(6, 4), 0.25, axis=1)
     alpha, epsilon = [*product([0.01, 0.5], [0, 0.5, 1])][iqm.argmin()]
-    assert f"<td>1. alpha={alpha}, epsilon={epsilon}</td><td>{iqm.min():.4g}</td>" in page
+    assert f"<td>1. epsilon={epsilon}, alpha={alpha}</td><td>{iqm.min():.4g}</td>" in page
     grid = heat_map(rank(result)).axes[0].images[0].get_array()
-    assert grid.filled() == pytest.approx(iqm.reshape(2, 3))
+    assert grid.filled() == pytest.approx(iqm.reshape(2, 3).T)
 
 
 def test_tensorboard_keeps_the_best_settings(swept):
