@@ -26,6 +26,21 @@ def rescale(payoff: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return (payoff - low) / span, low, span
 
 
+def dominated(payoff: Tensor, legal: Tensor, other_legal: Tensor) -> Tensor:
+    """The game with each illegal action made strictly worse than every legal one.
+
+    The masks are bool `[m, ...]` and `[n, ...]`. Its equilibria are those of the legal actions.
+    """
+    fixed = payoff.detach()
+    low = torch.where(legal, torch.where(other_legal, fixed, torch.inf).amin(1), torch.inf).amin(0)
+    highs = torch.where(other_legal, fixed, -torch.inf).amax(1)
+    high = torch.where(legal, highs, -torch.inf).amax(0)
+    margin = torch.maximum(high - low, 1e-6 * low.abs())  # no more, to keep the LP's precision
+    margin = torch.where(margin > 0, margin, 1)
+    payoff = torch.where(other_legal, payoff, high + margin)
+    return torch.where(legal[:, None], payoff, low - margin)
+
+
 def normalise(weights: Tensor) -> Tensor:
     """A distribution, from weights that rounding may have left just below zero."""
     weights = weights.clamp_min(0)

@@ -2,6 +2,8 @@
 
 With payoffs `A` in [1, 2], the column player's LP is: maximise `sum(y)` with `A y <= 1, y >= 0`.
 Its solution and its duals, normalised, are the two strategies.
+
+Conditions are kept as 0 and 1 and multiplied, since `&` on comparisons of floats is not vectorised.
 """
 
 from typing import NamedTuple
@@ -10,6 +12,7 @@ import torch
 from torch import Tensor
 
 from .certificate import normalise
+from .compiling import stored
 
 # Slack in the ratio and optimality tests, which lets tiny pivots be passed over. On near-ties the
 # gap reaches the larger of about 3 * TOLERANCE and 2e-17 / TOLERANCE.
@@ -45,53 +48,65 @@ def start(unit: Tensor) -> Tableau:
     zero = torch.zeros_like(unit[0, 0])
     is_cost = _marks(_positions(m + 1, unit), m)
     is_value = _marks(_positions(n + 1, unit[0]), n)
-    padded = torch.nn.functional.pad(unit, [0, 0] * zero.ndim + [0, 1, 0, 1])
-    entries = padded + 1 + is_cost * (is_value - 2)
+    # The last row and column are repeated, then replaced: padding with zeros compiles to slow code.
+    rows, columns = (torch.arange(k + 1, device=unit.device).clamp_max(k - 1) for k in (m, n))
+    inside = (1 - is_cost) * (1 - is_value)
+    entries = unit[rows[:, None], columns] * inside + (1 + is_cost * (is_value - 2))
     return Tableau(entries, zero + n + _positions(m, unit[0]), zero + _positions(n, unit[0]), zero)
 
 
 def unfinished(tableau: Tableau) -> Tensor:
-    """Which games want another pivot. One that ran out of pivots fails its certificate."""
+    """1 for the games that want another pivot. One that ran out of them fails its certificate."""
     actions = len(tableau.basic) + len(tableau.free)
     improvable = tableau.entries[-1, :-1].amin(0) < -TOLERANCE
-    return improvable & (tableau.pivots < PIVOT_LIMIT * actions)
+    return improvable.double() * (tableau.pivots < PIVOT_LIMIT * actions).double()
 
 
 def _first_largest(score: Tensor) -> Tensor:
     """`argmax(0)` as a float, in a form that vectorises over the batch."""
-    return torch.where(score == score.amax(0), _positions(len(score), score), len(score)).amin(0)
+    score = stored(score)
+    return stored(
+        torch.where(score == score.amax(0), _positions(len(score), score), len(score)).amin(0)
+    )
 
 
 def pivot(tableau: Tableau) -> Tableau:
-    """One pivot in each unfinished game: Dantzig's entering rule and Harris's ratio test."""
+    """One pivot in each unfinished game, with Harris's ratio test.
+
+    The entering column is the one with the best cost for its largest rate. The first is then the
+    column player's safest action, which solves a game with a saddle point at once.
+    """
     entries, basic, free, pivots = tableau
     m, n = len(basic), len(free)
-    active = torch.where(unfinished(tableau), 1.0, torch.zeros_like(pivots))
+    active = stored(unfinished(tableau))
     bland = pivots >= PATIENCE * (m + n)
 
     costs = entries[-1, :-1]
-    gains = torch.where(costs < -TOLERANCE, -torch.where(bland, free, costs), -torch.inf)
-    in_column = _marks(_positions(n + 1, free), _first_largest(gains)) * active
-    column = (entries * in_column).sum(1)
+    scaled = costs / entries[:-1, :-1].amax(0).clamp_min(TOLERANCE)
+    gains = torch.where(costs < -TOLERANCE, -torch.where(bland, free, scaled), -torch.inf)
+    in_column = stored(_marks(_positions(n + 1, free), _first_largest(gains)) * active)
+    column = stored((entries * in_column).sum(1))
 
     rates, values = column[:-1], entries[:-1, -1].clamp_min(0)
-    reach = torch.where(rates > 0, (values + TOLERANCE) / rates, torch.inf).amin(0)
-    blocks = (rates > 0) & (values <= reach * rates)
-    lowest_label = torch.where(rates > TOLERANCE, -basic, -(m + n))  # last, pivots that are noise
-    sizes = torch.where(blocks, torch.where(bland, lowest_label, rates), -torch.inf)
-    in_row = _marks(_positions(m + 1, basic), _first_largest(sizes)) * active
+    reach = stored(torch.where(rates > 0, (values + TOLERANCE) / rates, torch.inf).amin(0))
+    # Pivots that are noise come last, and a rate of 0 after them.
+    lowest_label = torch.where(rates > TOLERANCE, -basic, rates.sign() - (m + n + 1))
+    sizes = torch.where(
+        values <= reach * rates, torch.where(bland, lowest_label, rates), -torch.inf
+    )
+    in_row = stored(_marks(_positions(m + 1, basic), _first_largest(sizes)) * active)
     row = (entries * in_row[:, None]).sum(0)
     # A value left just below zero, over a tiny pivot, would be a long step backwards.
     row = row - row.clamp_max(0) * _marks(_positions(n + 1, row), n)
 
-    element = (column * in_row).sum(0) + (1 - active)
-    row = (row * (1 - in_column) + in_column) / element
+    element = stored((column * in_row).sum(0) + (1 - active))
+    row = stored((row * (1 - in_column) + in_column) / element)
     column = column * (1 - in_row) - in_row
-    swap = (free * in_column[:-1]).sum(0) - (basic * in_row[:-1]).sum(0)
+    swap = stored((free * in_column[:-1]).sum(0) - (basic * in_row[:-1]).sum(0))
     return Tableau(
-        entries * (1 - in_row[:, None]) * (1 - in_column) - column[:, None] * row,
-        basic + swap * in_row[:-1],
-        free - swap * in_column[:-1],
+        stored(entries * (1 - in_row[:, None]) * (1 - in_column) - column[:, None] * row),
+        stored(basic + swap * in_row[:-1]),
+        stored(free - swap * in_column[:-1]),
         pivots + active,
     )
 
@@ -102,7 +117,7 @@ def strategies(tableau: Tableau) -> tuple[Tensor, Tensor]:
     m, n = len(basic), len(free)
     row = (_marks(n + _positions(m, entries), free) * entries[-1, :-1]).sum(1)
     col = (_marks(_positions(n, entries), basic) * entries[:-1, -1]).sum(1)
-    return normalise(row), normalise(col)
+    return normalise(stored(row)), normalise(stored(col))
 
 
 def solve_by_pivoting(unit: Tensor) -> tuple[Tensor, Tensor]:
@@ -111,7 +126,7 @@ def solve_by_pivoting(unit: Tensor) -> tuple[Tensor, Tensor]:
     games = torch.arange(unit.shape[-1], device=unit.device)
     while True:
         tableau = pivot(tableau)
-        going = unfinished(tableau)
+        going = unfinished(tableau) > 0
         remaining = int(going.sum())
         # Repacking costs about as much as a pivot, so it waits until it halves the work.
         if 2 * remaining > len(games):

@@ -6,13 +6,16 @@ import torch
 from torch import Tensor
 
 from ..engine.learner import Context, Transition
-from ..engine.memory import Memory
+from ..engine.memory import Memory, SharedTable
 from ..solvers import Solver, UnsolvedGameError, simplex, solve, vertices
-from ..solvers.certificate import GAP_LIMIT, duality_gap, expected_payoff, rescale
+from ..solvers.certificate import GAP_LIMIT, dominated, duality_gap, expected_payoff, rescale
 from ..solvers.compiling import stored
-from .parts import Backup, Changes, Sizes, View
+from .parts import Backup, Changes, Sizes, View, evenly
 
-PIVOTS_PER_CALL = 2
+PIVOTS_PER_CALL = 3
+KEPT_GAP = 1e-10  # of a game's range: an equilibrium with a smaller duality gap still holds
+MASKS = "legal", "other_legal"
+STRATEGIES = "strategy", "other_strategy"
 
 
 @dataclass
@@ -32,40 +35,49 @@ class Minimax(Backup):
             "value": layout.table(rows, fill=sizes.q_init),
             "strategy": layout.table(rows, m, fill=1 / m),
         }
-        if self.compiles and max(m, n) > vertices.LARGEST and min(m, n) > 1:
+        pivots = self.compiles and max(m, n) > vertices.LARGEST and min(m, n) > 1
+        if pivots or not self.compiles:
+            memory["other_strategy"] = layout.table(rows, n, fill=1 / n)
+        if pivots:
             games = sizes.changes, layout.envs
             shapes = simplex.Tableau._make([(m + 1, n + 1), (m,), (n,), ()])._asdict()
             memory |= {name: layout.register(*shape, *games) for name, shape in shapes.items()}
             memory["solving"] = layout.register(*games, dtype=torch.int64)
             memory |= {name: layout.register(dtype=torch.int64) for name in ("busy", "unsolved")}
+        for name, strategy in zip(MASKS, STRATEGIES, strict=True):
+            if (mask := getattr(layout.declared, name)) is not None:
+                memory[name] = SharedTable(mask.double().contiguous())
+                if strategy in memory:
+                    memory[strategy].data[:] = evenly(mask.T).T
         return memory
 
     def value(self, view: View) -> Tensor:
-        if view.observation.legal is not None:  # an env with one player and changing masks
+        if _masked_alone(view):
             return torch.where(view.legal, view.q.amin(1), -torch.inf).amax(0)
         return view.read("value")
 
     def policy(self, view: View) -> Tensor:
-        return view.read("strategy") if view.observation.legal is None else super().policy(view)
+        if _masked_alone(view):
+            return super().policy(view)
+        strategy = view.read("strategy")
+        if view.observation.legal is None or "legal" in view.context.memory:
+            return strategy
+        # A stepped env's mask is unknown until its state is seen, and may differ the next time.
+        strategy = strategy * view.legal
+        total = strategy.sum(0)
+        return torch.where(total > 0, strategy / total, evenly(view.legal))
 
     def observe(self, view: View, transition: Transition, changes: Changes) -> None:
         context, rows = view.context, changes.cell[0]
-        values, strategies = context["value"], context["strategy"]
-        pivoting = "busy" in context.memory
-        if pivoting:  # a busy run writes too: it is still on the rows of its last move
-            context["solving"].set(rows)
-            rows = context["solving"].get()
-            values, strategies = values.masked(None), strategies.masked(None)
-        q = context["q"][rows]
-        if self.compiles and not pivoting:
-            values[rows], shares = vertices.maximin(q)
-            for action, share in enumerate(shares):  # faster than stacking so few
-                strategies[rows, torch.full_like(rows, action)] = share
+        if "busy" in context.memory:
+            _pivot(view, rows)
+        elif not self.compiles:
+            _solve_outside(view, rows, self.solver)
         else:
-            q = stored(q)
-            mixture = _pivot(context, q) if pivoting else _solve_outside(q, self.solver)
-            values[rows], shares = vertices.prefer_pure(q, *mixture)
-            strategies[rows] = torch.stack(shares)
+            q, legal = _games(view, rows)
+            context["value"][rows], shares = vertices.maximin(q)
+            for action, share in enumerate(_only(legal, shares)):  # faster than stacking so few
+                context["strategy"][rows, torch.full_like(rows, action)] = share
 
     def check(self, context: Context) -> None:
         if "unsolved" in context.memory and context["unsolved"].data.any():
@@ -75,31 +87,82 @@ class Minimax(Backup):
             )
 
 
-def _solve_outside(q: Tensor, solver: Solver) -> tuple[Tensor, Tensor]:
-    value, row, _, _ = solve(q.movedim((0, 1), (-2, -1)), solver)
-    return value, row.movedim(-1, 0)
+def _masked_alone(view: View) -> bool:
+    """One player's best action is found afresh, so its mask may change from visit to visit."""
+    return view.observation.legal is not None and view.context.layout.other_actions == 1
 
 
-def _pivot(context: Context, q: Tensor) -> tuple[Tensor, Tensor]:
+def _games(view: View, rows: Tensor) -> tuple[Tensor, Tensor | None]:
+    """The matrix games of these rows, over their legal actions; and the learner's own mask."""
+    context, q = view.context, view.context["q"][rows]
+    masks = [
+        context[name][rows] > 0
+        if name in context.memory
+        else (seen if (seen := getattr(view.observation, name)) is None else seen[:, None])
+        for name in MASKS
+    ]
+    if all(mask is None for mask in masks):
+        return q, None
+    legal, other_legal = (
+        rows.new_ones(size, *rows.shape, dtype=torch.bool) if mask is None else mask
+        for mask, size in zip(masks, q.shape, strict=False)
+    )
+    return dominated(q, legal, other_legal), masks[0]
+
+
+def _only(legal: Tensor | None, shares: list[Tensor]) -> list[Tensor]:
+    """Rounding and the LP layer leave crumbs on illegal actions."""
+    return shares if legal is None else [*map(torch.mul, shares, legal)]
+
+
+def _solve_outside(view: View, rows: Tensor, solver: Solver) -> None:
+    """Outside torch, and only the games whose equilibrium no longer holds."""
+    context, (q, legal) = view.context, _games(view, rows)
+    unit, low, span = rescale(q)
+    row, col = (context[name][rows] for name in STRATEGIES)
+    broken = ~(duality_gap(unit, row, col) <= KEPT_GAP)
+    if broken.any():
+        found = solve(q[:, :, broken].movedim(-1, 0), solver)
+        row[:, broken], col[:, broken] = found.row.T, found.col.T
+    value = low + span * expected_payoff(unit, row, col)
+    context["value"][rows], shares = vertices.prefer_pure(q, value, row)
+    context["strategy"][rows] = torch.stack(_only(legal, shares))
+    context["other_strategy"][rows] = col
+
+
+def _pivot(view: View, rows: Tensor) -> None:
     """A few pivots. A run whose game needs more stays busy, and goes on in the next call.
 
-    So a step never loops or waits for the host, and a hard game delays only its own run.
+    So a step never loops or waits for the host, and a hard game delays only its own run. A game
+    whose equilibrium still holds keeps it, and delays nothing.
     """
-    unit, low, span = rescale(q)
-    registers = [context[name] for name in simplex.Tableau._fields]
-    fresh = registers[0].live
+    context = view.context
+    context["solving"].set(rows)  # a busy run is still on the rows of its last move
+    rows, fresh = context["solving"].get(), stored(context["solving"].live.double()) > 0
+    working = stored(torch.where(fresh, 1, context["busy"].get())) > 0
+    q = stored(_games(view, rows)[0])
+    unit, low, span = map(stored, rescale(q))
+    kept = [stored(context[name][rows]) for name in STRATEGIES]
+    holds = stored(duality_gap(unit, *kept)) <= KEPT_GAP
+
+    registers = [context[name].masked(None) for name in simplex.Tableau._fields]
     tableau = simplex.Tableau._make(
-        torch.where(fresh, new, register.get())
+        stored(torch.where(fresh, new, register.get()))
         for new, register in zip(simplex.start(unit), registers, strict=True)
     )
     for _ in range(PIVOTS_PER_CALL):
-        tableau = simplex.pivot(simplex.Tableau._make(map(stored, tableau)))
+        tableau = simplex.pivot(tableau)
     for register, part in zip(registers, tableau, strict=True):
-        register.masked(None).set(part)
+        register.set(part)
 
-    row, col = simplex.strategies(tableau)
-    busy = simplex.unfinished(tableau)
-    failed = ~busy & ~(duality_gap(unit, row, col) <= GAP_LIMIT)
-    context["busy"].masked(None).set(busy.sum((0, 1)))
-    context["unsolved"].masked(None).add(failed.sum((0, 1)))
-    return low + span * expected_payoff(unit, row, col), row
+    pivoted = simplex.strategies(tableau)
+    row, col = (stored(torch.where(holds, *pair)) for pair in zip(kept, pivoted, strict=True))
+    busy = torch.where(holds, 0, simplex.unfinished(tableau))
+    failed = torch.where(duality_gap(unit, row, col) <= GAP_LIMIT, 0, 1 - busy)
+    context["busy"].masked(working).set(busy.sum((0, 1)).long())
+    context["unsolved"].masked(working).add(failed.sum((0, 1)).long())
+
+    value = low + span * expected_payoff(unit, row, col)
+    context["value"].masked(working)[rows], shares = vertices.prefer_pure(q, value, row)
+    for name, old, new in zip(STRATEGIES, kept, (torch.stack(shares), col), strict=True):
+        context[name].masked(None)[rows] = torch.where(working, new, old)  # not read a second time
