@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
+from inspect import get_annotations
 from typing import Any
 
 from ..checks import checked, checked_each
@@ -22,9 +23,16 @@ def _built(kind: str, given: Any, known: Mapping[str, Any], base: type) -> Any:
     made = found() if callable(found) else found
     if not isinstance(made, base) or getattr(made, "kind", kind) != kind:
         raise InputError(f"{kind} must be a name or a {kind.title()}, not {type(made).__name__}")
-    if isinstance(made, Part) and not is_dataclass(made):
+    if _lacks_decorator(type(made)) or (isinstance(made, Part) and not is_dataclass(made)):
         raise InputError(f"{kind} {type(made).__name__} must be a @dataclass")
     return made
+
+
+def _lacks_decorator(kind: type) -> bool:
+    """Its numbers look like settings, but would not be found."""
+    own = vars(kind)
+    numbers = [n for n in get_annotations(kind) if type(own.get(n)) in (int, float)]
+    return bool(numbers) and "__dataclass_fields__" not in own
 
 
 def _describe(thing: object, known: Mapping[str, Any]) -> str:

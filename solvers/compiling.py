@@ -62,8 +62,22 @@ def cache_folder() -> Path:
 
 def stored(values: Tensor) -> Tensor:
     """The same values, which compiled code keeps in memory and does not work out at each use."""
+    if values.requires_grad and torch.is_grad_enabled():
+        return _Stored.apply(values)
     values = values.contiguous()
     return values.as_strided(values.shape, values.stride())
+
+
+class _Stored(torch.autograd.Function):
+    """Torch's own gradient of `as_strided` is a scatter."""
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor) -> Tensor:
+        return stored(values)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        return stored(gradient)
 
 
 def repeat(function: Callable[[], object], calls: int) -> None:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from ..checks import as_float64
 from ..errors import InputError
+from ..solvers.compiling import stored
 
 MAX_SETS = 1000
 
@@ -61,9 +62,10 @@ class Partition(nn.Module, ABC):
         state = self.state if state is None else state
         initial = state["initial"]
         growth = (initial[1:] - initial[:-1]) * state["stretch"].expm1()
-        before = initial[1:] <= initial[:, None]  # [knot, gap]
-        moved = torch.where(before, growth[..., None, :], 0.0).sum(-1)
-        return initial + (initial[-1] - initial[0]) * state["shift"] + moved
+        # [knot, gap]: gaps grow outwards from the middle knot, so an outer one moves only its own.
+        before = (initial[1:] <= initial[:, None]).to(initial.dtype)
+        moved = ((before - before[len(initial) // 2]) * growth[..., None, :]).sum(-1)
+        return stored(initial + (initial[-1] - initial[0]) * state["shift"] + moved)
 
     def forward(self, inputs: Any) -> Tensor:
         """`[..., sets]`: how strongly each input belongs to each set."""

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from ..checks import as_float64, checked
 from ..errors import InputError
+from ..solvers.compiling import stored
 from .partitions import Partition, State, check_finite
 
 Combine = Literal["mean", "product", "minimum"]
@@ -53,14 +54,20 @@ class RuleBase(nn.Module):
         join: Any = {"mean": torch.add, "product": torch.mul, "minimum": torch.minimum}
         rules = strengths = inputs  # until the first input replaces them
         for place, width in enumerate(self.widths(selection)):
-            partition, prefix = self.partitions[place], f"partitions.{place}."
-            own = {name.removeprefix(prefix): x for name, x in state.items()}
-            sets, held = _window(partition.memberships(inputs[..., place], own), width)
+            partition, own = self.partitions[place], own_state(state, place)
+            memberships = stored(partition.memberships(inputs[..., place], own))
+            sets, held = map(stored, _window(memberships, width))
             if place:
                 sets = (rules[..., None] * len(partition) + sets[..., None, :]).flatten(-2)
                 held = join[self.combine](strengths[..., None], held[..., None, :]).flatten(-2)
             rules, strengths = sets, held
         return rules, strengths / len(self.partitions) if self.combine == "mean" else strengths
+
+
+def own_state(state: State, place: int) -> State:
+    """One input's share of a rule base's state."""
+    prefix = f"partitions.{place}."
+    return {name.removeprefix(prefix): x for name, x in state.items() if name.startswith(prefix)}
 
 
 def _window(memberships: Tensor, width: int) -> tuple[Tensor, Tensor]:

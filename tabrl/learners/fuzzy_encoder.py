@@ -14,7 +14,7 @@ from ..engine.learner import Box, Context, Layout
 from ..engine.memory import Memory, SharedTable, Table
 from ..errors import InputError
 from ..fuzzy.partitions import MAX_SETS, SHAPES, Partition
-from ..fuzzy.rule_base import Combine, RuleBase, Selection
+from ..fuzzy.rule_base import Combine, RuleBase, Selection, own_state
 from .parts import Encoder, Rows, Sizes
 
 Shape = Literal["triangular", "trapezoidal", "gaussian"]
@@ -56,12 +56,27 @@ class Fuzzy(Encoder):
         self.rule_base: RuleBase
         return self.rule_base.rules, prod(self.rule_base.widths(self._selection))
 
+    def parameters(self, layout: Layout) -> dict[str, Table]:
+        """Each run's own copy of what places the sets."""
+        return {
+            name: Table(parameter.detach().reshape(1, -1).repeat(layout.runs, 1))
+            for name, parameter in self.rule_base.named_parameters()
+        }
+
     def init(self, sizes: Sizes) -> dict[str, Memory]:
-        runs = sizes.layout.runs
-        memory: dict[str, Memory] = {n: SharedTable(b) for n, b in self.rule_base.named_buffers()}
-        for name, parameter in self.rule_base.named_parameters():
-            memory[name] = Table(parameter.detach().reshape(1, -1).repeat(runs, 1))
-        return memory
+        buffers = {name: SharedTable(buffer) for name, buffer in self.rule_base.named_buffers()}
+        return {**buffers, **self.parameters(sizes.layout)}
+
+    def knot_curves(self, context: Context) -> dict[str, Tensor]:
+        """Where each run's knots are now, under names such as "sets/speed/2"."""
+        assert context.layout.box
+        own = {name: memory.data for name, memory in context.memory.items()}
+        return {
+            f"sets/{name}/{number}": knot
+            for place, partition in enumerate(self.rule_base.partitions)
+            for name in [context.layout.box.names[place] if context.layout.box.names else place]
+            for number, knot in enumerate(partition.knots(own_state(own, place)).T)
+        }
 
     def encode(self, context: Context, state: Tensor) -> Rows:
         own = {name: memory.data for name, memory in context.memory.items()}
@@ -83,6 +98,17 @@ def partitions_for(box: Box, sets: Any, shape: str) -> list[Partition]:
     if len(sets) != inputs:
         raise InputError(f"sets needs an entry for each of {inputs} inputs, not {len(sets)}")
     return [_partition(entry, shape, box, place) for place, entry in enumerate(sets)]
+
+
+def learned_sets(
+    encoder: Fuzzy, box: Box, tables: Mapping[str, Tensor], run: int = 0
+) -> list[Partition]:
+    """One run's sets as training left them, from a result's tables."""
+    partitions = partitions_for(box, encoder.sets, encoder.shape)
+    for place, partition in enumerate(partitions):
+        own = own_state(tables, place)
+        partition.load_state_dict({name: x[run] for name, x in own.items()}, strict=False)
+    return partitions
 
 
 def _partition(entry: Any, shape: str, box: Box, place: int) -> Partition:
