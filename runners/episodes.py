@@ -5,33 +5,43 @@ from typing import Any
 
 import numpy as np
 
+from ..games.sampling import drawn
 from ..stepped_env import Episode, SteppedEnv
-from .greedy import Greedy
+from .greedy import Policy
 
-# Weights [episodes, actions] for episodes in play.
-Chooser = Callable[[list[Episode]], Any]
+# One seat's weights [episodes, actions], for the episodes in play.
+Chooser = Callable[[list[Episode], str], Any]
 
 MAX_MOVES = 30_000  # more than the longest Atari game
 SIDE_BY_SIDE = 4  # episodes, which share each call of the policy
 
 
-def learned(*greedy: Any) -> Chooser:
-    policy = Greedy(*greedy)
-    return lambda playing: policy.probabilities(
-        [episode.state for episode in playing], [episode.legal for episode in playing]
-    )
+def learned(make: Callable[[], Policy]) -> Chooser:
+    policy = make()
+
+    def choose(playing: list[Episode], seat: str) -> Any:
+        sights = [episode.sights[seat] for episode in playing]
+        return policy.probabilities([s.state for s in sights], [s.legal for s in sights])
+
+    return choose
 
 
-def at_random(playing: list[Episode]) -> list[Any]:
-    return [episode.legal for episode in playing]
+def at_random(playing: list[Episode], seat: str) -> list[Any]:
+    return [episode.sights[seat].legal for episode in playing]
+
+
+def by_seat(policies: dict[str, Callable[[], Policy]]) -> Chooser:
+    """A seat with no policy plays at random."""
+    choosers = {seat: learned(make) for seat, make in policies.items()}
+    return lambda playing, seat: choosers.get(seat, at_random)(playing, seat)
 
 
 def by_rule(rule: Callable[..., int]) -> Chooser:
     """For a rule of `tabrl.pacman.rules`."""
 
-    def choose(playing: list[Episode]) -> Any:
-        game = playing[0].env.unwrapped
-        actions = [rule(game.inputs, game.macros, e.observation, e.legal) for e in playing]
+    def choose(playing: list[Episode], seat: str) -> Any:
+        game, sights = playing[0].env.unwrapped, [episode.sights[seat] for episode in playing]
+        actions = [rule(game.inputs, game.macros, s.observation, s.legal) for s in sights]
         return np.eye(len(game.macros))[actions]
 
     return choose
@@ -54,13 +64,13 @@ def play(
                 number = waiting.pop()
                 dice = np.random.default_rng([2, number, seed])
                 playing[number] = Episode(idle.pop(), env.spaces, 1, number, seed), dice
-            weights = choose([episode for episode, _ in playing.values()])
-            for (number, (episode, dice)), own in zip(list(playing.items()), weights, strict=True):
-                edges = np.cumsum(own)
-                episode.step(int(edges.searchsorted(dice.random() * edges[-1], side="right")))
+            episodes = [episode for episode, _ in playing.values()]
+            weights = [choose(episodes, seat) for seat in env.spaces.seats]
+            for (number, (episode, dice)), *own in zip([*playing.items()], *weights, strict=True):
+                episode.step(*(drawn(seat, dice) for seat in own))
                 yield number, episode
                 if episode.over or episode.moves == max_moves:
                     idle.append(playing.pop(number)[0].env)
     finally:
-        for gym_env in made:
-            gym_env.close()
+        for copy in made:
+            copy.close()

@@ -1,17 +1,24 @@
 """The frozen policy of one run on a stepped env."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ..engine.batch import Player
-from ..engine.learner import Learner, Observation
-from ..engine.stepped import SEAT, Stepped
+from ..engine.learner import Learner
+from ..engine.stepped import Stepped
 from ..errors import InputError
 from ..learners.named import LEARNERS, PARTS
+from ..naming import is_file_reference
 from ..stepped_env import Spaces, SteppedEnv
 from .learner_setup import LearnerSetup
+
+if TYPE_CHECKING:
+    from .result import Result
 
 
 def rebuilt_learner(config: dict[str, Any]) -> Learner:
@@ -20,26 +27,33 @@ def rebuilt_learner(config: dict[str, Any]) -> Learner:
         kind: config[kind] for kind in ("encoder", "backup") if kind in config
     }
     foreign = [name for kind, name in wanted.items() if name not in PARTS[kind]]
-    foreign += [config["learner"]] if config["learner"] not in LEARNERS else []
+    _refuse(foreign + ([config["learner"]] if config["learner"] not in LEARNERS else []))
+    setup = LearnerSetup.of(config["learner"], wanted)
+    own = {key: config[key] for key in setup.defaults(numeric=False) if key in config}
+    own.pop("optimizer", None)  # of no use in play
+    _refuse([name for name in own.values() if is_file_reference(name) or str(name).startswith("<")])
+    setup.apply(own)
+    return setup.learner
+
+
+def _refuse(foreign: list[str]) -> None:
     if foreign:
         raise InputError(
             f"playing this run needs your own {foreign[0]}; use the result that train returned"
         )
-    setup = LearnerSetup.of(config["learner"], wanted)
-    setup.apply({key: config[key] for key in setup.defaults(numeric=False) if key in config})
-    return setup.learner
 
 
 class Greedy:
+    """By asking the learner, which continuous observations and changing masks need."""
+
     def __init__(
         self, spaces: Spaces, learner: Learner, record: dict[str, Any], tables: dict[str, Any]
     ) -> None:
         setup = LearnerSetup(learner, {})
         settings = setup.per_run([setup.defaults(numeric=True) | record])
-        batch = Stepped(
-            SteppedEnv(lambda: None, spaces), Player(learner, settings), [0]
-        )  # never stepped
-        self.learner, self.context = batch.between_steps(SEAT)
+        never_stepped = SteppedEnv(lambda: None, spaces)
+        self.batch = Stepped(never_stepped, {"row": Player(learner, settings)}, [0])
+        self.learner, self.context = self.batch.between_steps("row")
         for name in tables.keys() & self.context.memory.keys():
             self.context[name].data[0] = tables[name]
 
@@ -47,4 +61,40 @@ class Greedy:
     def probabilities(self, states: list[Any], legal: list[Any]) -> np.ndarray:
         """`[observations, actions]`."""
         state, mask = (torch.from_numpy(np.array(rows).T[..., None]) for rows in (states, legal))
-        return self.learner.policy(self.context, Observation(state, mask > 0))[..., 0].T.numpy()
+        seen = self.batch.alone("row", state, mask > 0)
+        return self.learner.policy(self.context, seen)[..., 0].T.numpy()
+
+
+class Tabulated:
+    """By its table of probabilities. If a mask leaves none of them, by the best Q that it does."""
+
+    def __init__(self, policy: Tensor, q: Tensor | None = None) -> None:
+        q = torch.zeros_like(policy) if q is None or q.shape[:2] != policy.shape else q
+        self.policy, self.q = policy.numpy(), q.reshape(*policy.shape, -1).amin(2).numpy()
+
+    def probabilities(self, states: list[Any], legal: list[Any]) -> np.ndarray:
+        weights, scores = self.policy[states] * legal, np.where(legal, self.q[states], -np.inf)
+        best = scores == scores.max(1, keepdims=True)
+        weights = np.where(weights.any(1, keepdims=True), weights, best)
+        return weights / weights.sum(1, keepdims=True)
+
+
+Policy = Greedy | Tabulated
+
+
+def own_spaces(result: "Result") -> Spaces:
+    if result.game:
+        return Spaces.of_game(result.game.seen_from(result.seat))
+    assert result.spaces
+    return result.spaces.seen_from(result.seat)
+
+
+def frozen(result: "Result", run: int) -> Callable[[], Policy]:
+    """A maker of one run's policy, which can be sent to a worker."""
+    spaces = own_spaces(result)
+    if result.game or (spaces.other and spaces.states):
+        names = [name for name in ("policy", "q") if name in result.tables]
+        return partial(Tabulated, *(result.tables[name][run].detach().clone() for name in names))
+    if not result.learner and result.seat != result.config.get("seat", "row"):
+        raise InputError("playing this run's opponent needs the result that train returned")
+    return partial(Greedy, spaces, *result.greedy_parts(run))

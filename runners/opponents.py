@@ -17,6 +17,7 @@ from ..learners.named import LEARNERS
 from ..naming import is_file_reference
 from ..planning import plan
 from ..planning.evaluation import checked_policy
+from ..stepped_env import SteppedEnv
 from .folder import load
 from .learner_setup import LearnerSetup
 from .result import Result
@@ -27,6 +28,14 @@ FIXED = ("random", "optimal")
 
 def other_seat(seat: Seat) -> Seat:
     return "col" if seat == "row" else "row"
+
+
+def check_stepped_seats(env: SteppedEnv, opponent: Any, seat: Seat, learns: bool) -> None:
+    at_random = isinstance(opponent, str) and opponent == "random"
+    if not env.spaces.other and (seat != "row" or not at_random):
+        raise InputError("a Gymnasium env has one player, so it takes no opponent or seat")
+    if not (at_random or learns):
+        raise InputError("the opponent in a PettingZoo env must be 'random', 'self' or a learner")
 
 
 def learning_opponent(

@@ -25,25 +25,33 @@ def evaluate(
     max_moves: int = MAX_MOVES,
     env: Any = None,
     progress: bool = False,
+    workers: int | None = None,
 ) -> list[dict[str, Any]]:
     """For each run, its seed and settings, and the undiscounted returns of its policy.
 
     The opponent is the one that it trained against, as it was at the end. A run that was loaded
-    from a folder, and that learned on a user's own Gymnasium env, needs that `env` again.
+    from a folder, and that learned on a user's own Gymnasium env, needs that `env` again. One that
+    learned on tensors plays in the real `env`, if that is given.
     """
+    if len(result.batches) > 1:
+        options = episodes, seed, max_moves, env, progress, workers
+        return [run for batch in result.batches for run in evaluate(batch, *options)]
     episodes, seed = checked("episodes", episodes, Count), checked("seed", seed, Seed)
     if episodes * len(result.runs) > MAX_EPISODES:
         raise InputError(f"all the runs together may play at most {MAX_EPISODES:,} episodes")
-    if result.game and env is not None:
-        raise InputError("this run holds its own game, so it takes no env")
+    workers = checked("workers", workers, Count | None)
     max_moves = checked("max_moves", max_moves, Count)
-    if result.game:
+    if result.game and env is None:
         played = _game_scores(result.game, result, episodes, seed, max_moves)
     else:
         stepped = result.stepped_env(env)
-        played = scores(stepped, runs_of(result, stepped), episodes, seed, progress, max_moves)
+        players = runs_of(result, stepped)
+        played = scores(stepped, players, episodes, seed, progress, max_moves, workers)
+        if result.seat == "col":
+            played = played._replace(returns=-played.returns)
+    metrics = result.metrics
     return [
-        {key: value for key, value in run.items() if key not in result.curves} | summary
+        {key: value for key, value in run.items() if key not in metrics} | summary
         for run, summary in zip(result.runs, played.summaries(), strict=True)
     ]
 

@@ -10,7 +10,8 @@ from joblib import cpu_count
 from torch import Tensor
 
 from ..stepped_env import SteppedEnv
-from .episodes import MAX_MOVES, Chooser, at_random, by_rule, learned, play
+from .episodes import MAX_MOVES, Chooser, at_random, by_rule, by_seat, play
+from .greedy import frozen
 from .progress import progress_bar
 from .result import Result
 from .workers import side_by_side
@@ -38,9 +39,13 @@ class Scores(NamedTuple):
 
 
 def runs_of(result: Result, env: SteppedEnv) -> list[Contender]:
-    return [
-        partial(learned, env.spaces, *result.greedy_parts(run)) for run in range(len(result.runs))
-    ]
+    return [contender(result, env, run) for run in range(len(result.runs))]
+
+
+def contender(result: Result, env: SteppedEnv, run: int) -> Contender:
+    """One run, and its opponent if that learned too."""
+    sides = [side for side in (result, result.opponent) if side and side.seat in env.spaces.seats]
+    return partial(by_seat, {side.seat: frozen(side, run) for side in sides})
 
 
 def pacman_controls(names: Sequence[str]) -> dict[str, Contender]:
@@ -57,9 +62,11 @@ def scores(
     seed: int,
     progress: bool,
     max_moves: int = MAX_MOVES,
+    workers: int | None = None,
 ) -> Scores:
+    """The row player's."""
     games = [(player, number) for player in range(len(contenders)) for number in range(episodes)]
-    workers = max(1, min(cpu_count(), len(games) // EPISODES_PER_WORKER))
+    workers = max(1, min(workers or cpu_count(), len(games) // EPISODES_PER_WORKER))
     jobs = [
         partial(_score, env, contenders, games[n::workers], seed, max_moves) for n in range(workers)
     ]

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from .errors import InputError as InputError
     from .games import MarkovGame as MarkovGame
     from .games import Symmetry as Symmetry
+    from .games.as_gymnasium import to_gymnasium as to_gymnasium
+    from .games.as_pettingzoo import to_pettingzoo as to_pettingzoo
     from .planning import best_response as best_response
     from .planning import exploitability as exploitability
     from .planning import outcome_rates as outcome_rates
@@ -25,6 +27,8 @@ _HOMES = {
     "InputError": "errors",
     "MarkovGame": "games",
     "Symmetry": "games",
+    "to_gymnasium": "games.as_gymnasium",
+    "to_pettingzoo": "games.as_pettingzoo",
     "best_response": "planning",
     "exploitability": "planning",
     "outcome_rates": "planning",

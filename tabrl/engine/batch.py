@@ -62,6 +62,7 @@ class Batch(ABC):
             learner = with_values(learner, dict(zip(settings, values, strict=True)))
             own = learner.init(replace(layouts[seat], seeds=tuple(seeds)))
             self.memory |= {f"{seat}/{name}": memory for name, memory in own.items()}
+        self.busy = [f"{seat}/busy" for seat in players if f"{seat}/busy" in self.memory]
 
     @property
     def tensors(self) -> Tensors:

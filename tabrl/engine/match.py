@@ -67,10 +67,11 @@ class Match(Batch):
         # Wins, losses and returns are the row player's.
         self.memory |= {name: layout.register(envs, dtype=torch.int64) for name in TALLIES[:3]}
         self.memory["returns"] = layout.register(envs)
+        if layout.other_actions == 1:  # alone, the best episode is of interest too
+            self.memory["best"] = Register(layout.register(envs).data - torch.inf)
         if game.time_limit:
             self.memory["age"] = layout.register(envs, dtype=torch.int64)
         # Runs that can fall out of step each stop by themselves, at `goal`.
-        self.busy = [f"{seat}/busy" for seat in players if f"{seat}/busy" in self.memory]
         self.in_step = not self.busy and unit == "steps"
         if not self.in_step:
             self.memory["goal"] = layout.register(dtype=torch.int64)
@@ -107,6 +108,9 @@ class Match(Batch):
         memory["wins"].add(terminated & (reward > 0))
         memory["losses"].add(terminated & (reward < 0))
         memory["returns"].add(torch.where(ended, earned, 0.0))
+        if "best" in memory:
+            best = memory["best"].get()
+            memory["best"].set(torch.where(ended, torch.maximum(best, earned), best))
         memory["earned"].set(torch.where(ended, 0.0, earned))
         memory["state"].set(torch.where(ended, game.start(stream.uniform("start")), after))
         memory["clock"].add(self.layout.envs)
@@ -137,7 +141,10 @@ class Match(Batch):
     def tally(self, seat: str) -> dict[str, Tensor]:
         episodes, wins, losses, returns = (self.memory[name].data.sum(0) for name in TALLIES)
         totals = (wins, losses, returns) if seat == "row" else (losses, wins, -returns)
-        return dict(zip(TALLIES, (episodes, *totals), strict=True))
+        tally = dict(zip(TALLIES, (episodes, *totals), strict=True))
+        if "best" in self.memory and seat == "row":
+            tally["best"] = self.memory["best"].data.amax(0)
+        return tally
 
     def _progress(self, tensors: Tensors) -> Tensor:
         return tensors["clock"] if self.unit == "steps" else tensors["episodes"].sum(0)

@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
+from pathlib import Path
 from typing import Any, Self
 
 import torch
@@ -165,6 +166,12 @@ class MarkovGame:
         max_outcomes = checked("max_outcomes", max_outcomes, PositiveInt)
         found = enumerate_rules(step, start, action_labels(actions), legal, max_outcomes)
         return cls(**found, **fields)
+
+    def save(self, path: str | Path) -> None:
+        """Write an `.npz` file for `make_env`. Labels that are not numbers become text."""
+        from .npz import save
+
+        save(self, path)
 
     @property
     def shape(self) -> tuple[int, int, int]:

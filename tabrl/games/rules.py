@@ -107,13 +107,19 @@ def enumerate_rules(
             widest = max(widest, len(found))
         check_size(len(states), pairs, widest, max_outcomes)
 
-    table = np.zeros((len(counts), widest, 4))
-    table[np.arange(widest) < np.array(counts)[:, None]] = np.reshape(outcomes, (-1, 4))
-    columns = torch.from_numpy(table).view(len(states), *map(len, actions), widest, 4).unbind(-1)
     return {
-        **dict(zip(("probability", "next_state", "reward", "done"), columns, strict=True)),
+        **padded_outcomes(outcomes, counts, (len(states), *map(len, actions))),
         "start": [start.get(state, 0.0) for state in states],
         "states": states,
         "actions": actions,
         **dict(zip(("legal_row", "legal_col"), zip(*masks, strict=True), strict=False)),
     }
+
+
+def padded_outcomes(outcomes: Any, counts: Any, shape: tuple[int, ...]) -> dict[str, Any]:
+    """A game's first four tensors, from all its outcomes in a row and how many each cell has."""
+    counts = np.array(counts)
+    table = np.zeros((len(counts), counts.max(), 4))
+    table[np.arange(counts.max()) < counts[:, None]] = np.reshape(outcomes, (-1, 4))
+    columns = torch.from_numpy(table).view(*shape, -1, 4).unbind(-1)
+    return dict(zip(("probability", "next_state", "reward", "done"), columns, strict=True))

@@ -1,7 +1,8 @@
 """Drawing a game's starts and outcomes at a cost that does not depend on its size."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -49,6 +50,12 @@ def _draw(table: Tensor, distribution: Tensor | int, uniform: Tensor) -> list[Te
         return own
     kept = spread - spread.floor() < keep
     return [torch.where(kept, *pair) for pair in zip(own, aliased, strict=True)]
+
+
+def drawn(weights: Any, dice: np.random.Generator) -> int:
+    """One index, for code that steps in Python."""
+    edges = np.cumsum(weights)
+    return int(edges.searchsorted(dice.random() * edges[-1], side="right"))
 
 
 class Sampler(NamedTuple):
