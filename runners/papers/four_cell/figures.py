@@ -7,7 +7,7 @@ from ....games.four_cell import S2
 from ...metrics import q_curve_names
 from ...result import Result
 from ..publishing import draw_band
-from .tables import GAME, Findings, percent_won
+from .tables import GAME, Findings, won_in_windows
 
 
 def figures(findings: Findings) -> dict[str, Figure]:
@@ -49,7 +49,7 @@ def _win_rates(challengers: dict[str, Result]) -> Figure:
     axes = figure.subplots()
     for place, (partner, result) in enumerate(challengers.items()):
         draw_band(
-            axes, result.steps, percent_won(result), f"trained against {partner}", f"C{place}"
+            axes, result.steps, won_in_windows(result), f"trained against {partner}", f"C{place}"
         )
     axes.axhline(50, color="grey", linestyle="--", linewidth=1)
     axes.set(xlabel="step", ylabel="% of decided games won")

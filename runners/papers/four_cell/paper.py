@@ -7,7 +7,7 @@ Q_EVERY = 1000
 
 # Not stated. Littman's initial Q reproduces Table 4; SimpleQ gets the self-play settings.
 Q_INIT = 1.0
-SIMPLE_Q: dict[str, Any] = {"alpha": ALPHA, "epsilon": 0.01, "gamma": GAMMA, "q_init": Q_INIT}
+SIMPLE_Q: dict[str, Any] = {"alpha": ALPHA, "epsilon": 0.01, "q_init": Q_INIT}
 
 
 class Partner(NamedTuple):

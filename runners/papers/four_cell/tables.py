@@ -1,5 +1,6 @@
 """The paper's tables, with our results beside its own."""
 
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -8,9 +9,10 @@ from rich.table import Table
 from torch import Tensor
 
 from ....games.four_cell import ACTIONS, S1, S2, S3, Position, closed_form, four_cell
-from ....planning import Plan, best_response, outcome_rates
+from ....planning import Plan, best_response
 from ...result import Result
 from ...tables import new_table, plus_minus
+from ..measures import median_and_range, percent_won
 from . import paper
 
 GAME = four_cell(paper.DRAW)
@@ -22,6 +24,7 @@ class Findings(NamedTuple):
     planned: dict[str, Plan]  # by solver
     trained: dict[str, Result]  # by partner
     challengers: dict[str, Result]  # SimpleQ against each of those
+    safe: dict[str, Result]  # safe-minimax-q, by partner
     short: dict[str, Result]  # by solver
 
 
@@ -32,17 +35,14 @@ def tables(findings: Findings) -> list[Table]:
         _strategies("Table 2", "MiniMax", findings.trained),
         _strategies("Table 3", "HandMade", findings.trained),
         _matches(findings),
+        _open_problem(findings),
         _solvers(findings.short),
     ]
 
 
 def _over_seeds(published: float | None, samples: Tensor, style: str) -> list[str]:
-    return [
-        "" if published is None else f"{published:{style}}",
-        plus_minus(samples, style),
-        f"{samples.quantile(0.5):{style}}",
-        f"{samples.min():{style}}-{samples.max():{style}}",
-    ]
+    cell = "" if published is None else f"{published:{style}}"
+    return [cell, plus_minus(samples, style), *median_and_range(samples, style)]
 
 
 def _solution(planned: dict[str, Plan]) -> Table:
@@ -102,7 +102,7 @@ def _strategies(title: str, partner: str, trained: dict[str, Result]) -> Table:
     return table
 
 
-def percent_won(challenger: Result) -> Tensor:
+def won_in_windows(challenger: Result) -> Tensor:
     """`[seeds, points]`: the frozen policy's share of the games decided in each window."""
     return 100 * (1 - challenger.curves["win_rate"])
 
@@ -117,12 +117,8 @@ def _matches(findings: Findings) -> Table:
     )
     handmade = findings.planned["exact"].col
     for name, result in findings.trained.items():
-
-        def exact(col: Tensor, row: Tensor = result.policy) -> Tensor:
-            rates = outcome_rates(GAME, row, col)
-            return 100 * rates.win / (rates.win + rates.loss)
-
-        windows = percent_won(findings.challengers[name])
+        exact = partial(percent_won, GAME, result.policy)
+        windows = won_in_windows(findings.challengers[name])
         won = {
             "HandMade": exact(handmade),
             "Random": exact(torch.full_like(handmade, 1 / len(ACTIONS))),
@@ -134,6 +130,22 @@ def _matches(findings: Findings) -> Table:
             cells = _over_seeds(paper.PARTNERS[name].won.get(rival), rate, ".2f")
             table.add_row("" if place else name, rival, *cells)
         table.add_section()
+    return table
+
+
+def _open_problem(findings: Findings) -> Table:
+    table = new_table(
+        "The open problem: exploitability after training",
+        "partner",
+        *("minimax-q", "range", "safe-minimax-q", "range"),
+        caption="Medians over seeds. safe-minimax-q has its default settings.",
+    )
+    for name in paper.PARTNERS:
+        cells = [
+            median_and_range(results[name].curves["exploitability"][:, -1], ".4f")
+            for results in (findings.trained, findings.safe)
+        ]
+        table.add_row(name, *cells[0], *cells[1])
     return table
 
 
