@@ -7,7 +7,7 @@ numeric setting of a learner or part is a `[runs]` tensor.
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -111,6 +111,8 @@ class Learner(ABC):
     A learner that cannot always finish an update in one call keeps a `[runs]` register named
     "busy". A busy run makes no move and ignores writes, except through `masked(None)`.
     """
+
+    default_envs: ClassVar[int] = 1  # `num_envs` on a finite game, unless the user gives it
 
     @property
     def compiles(self) -> bool:

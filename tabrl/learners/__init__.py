@@ -4,13 +4,17 @@ from ..engine.learner import Context, Layout, Learner, Observation, Transition
 from .backups import Expected, Max, OnPolicy
 from .encoders import Identity
 from .explorers import UCB, UCBQ, Boltzmann, DecayingEpsilon, EpsilonGreedy
-from .fuzzy_encoder import Fuzzy
+from .fuzzy_encoder import Fuzzy, learned_sets
+from .gradient import GradientLearner
 from .minimax import Minimax
+from .networks import Network, by_seed
 from .parts import (
     Backup,
     Changes,
     Encoder,
     Explorer,
+    Fraction,
+    Positive,
     Rows,
     Schedule,
     Sizes,
@@ -21,7 +25,8 @@ from .parts import (
     of_action,
 )
 from .schedules import ByVisits, Constant, Decay, Linear, Settling
-from .td import TD
+from .soft_minimax import SoftMinimax
+from .td import TD, td_target
 from .updates import Blended, OneCell, Traces, TwoTables
 from .wolf import WoLF
 
@@ -42,20 +47,25 @@ __all__ = [
     "EpsilonGreedy",
     "Expected",
     "Explorer",
+    "Fraction",
     "Fuzzy",
+    "GradientLearner",
     "Identity",
     "Layout",
     "Learner",
     "Linear",
     "Max",
     "Minimax",
+    "Network",
     "Observation",
     "OnPolicy",
     "OneCell",
+    "Positive",
     "Rows",
     "Schedule",
     "Settling",
     "Sizes",
+    "SoftMinimax",
     "Traces",
     "Transition",
     "TwoTables",
@@ -63,6 +73,9 @@ __all__ = [
     "View",
     "WoLF",
     "best_actions",
+    "by_seed",
     "evenly",
+    "learned_sets",
     "of_action",
+    "td_target",
 ]

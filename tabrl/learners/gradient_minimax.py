@@ -48,6 +48,8 @@ class GradientMinimaxQ(GradientLearner):
     lr: NonNegative = 0.02
     lr_decay: NonNegative = 0.005
 
+    default_envs = 512  # an eager step costs about the same for one env as for all these
+
     @property
     def compiles(self) -> bool:
         return False
@@ -88,7 +90,9 @@ class GradientMinimaxQ(GradientLearner):
             raise InputError(f"the network must give [batch, {a}, {b}] or [batch, {a * b}]")
         return outputs.reshape(a, b, *outputs.shape[-2:]) + self.q_init
 
-    def solved(self, context: Context, observation: Observation) -> tuple[Tensor, Tensor]:
+    def solved(
+        self, context: Context, observation: Observation, solver: Solver
+    ) -> tuple[Tensor, Tensor]:
         """The differentiable value `[envs, runs]`, and the strategy `[actions, envs, runs]`."""
         q = self.q(context, observation.state)
         if (failed := ~q.isfinite().flatten(0, -2).all(0)).any():
@@ -102,13 +106,13 @@ class GradientMinimaxQ(GradientLearner):
         # An LP costs far more than finding the repeats, so each run solves each state once.
         first, repeats = _distinct(observation.state)
         games = dominated(q, legal, other_legal).flatten(2)[..., first]
-        value, row, _, _ = solve(games.movedim(-1, 0), self.solver)
+        value, row, _, _ = solve(games.movedim(-1, 0), solver)
         _, shares = vertices.prefer_pure(games.detach(), value.detach(), row.detach().T)
         weights = torch.stack(shares)[:, repeats] * legal
         return value[repeats], weights / weights.sum(0)
 
     def policy(self, context: Context, observation: Observation) -> Tensor:
-        return self.solved(context, observation)[1]
+        return self.solved(context, observation, "exact")[1]  # it needs no gradient
 
     def act(self, context: Context, observation: Observation) -> Tensor:
         return choose(_Acting(self, context, observation).behaviour, context.uniform("action"))
@@ -138,22 +142,27 @@ class GradientMinimaxQ(GradientLearner):
             context["last_seen"][_cell(batch)] = numbers.flatten(1)[:, first[repeats]]
 
     def loss(self, context: Context, transition: Transition) -> Tensor:
-        def target(move: Transition) -> Tensor:
-            discount = torch.where(move.terminated, 0.0, self.gamma)
-            return td_target(move.reward, discount, self.solved(context, move.after)[0])
-
-        with torch.set_grad_enabled(self.gradient == "naive-residual"):
-            first = target(transition)
         q = self.q(context, transition.before.state)
         taken = transition.action * q.shape[1] + transition.other_action
-        error = first - q.flatten(0, 1).gather(0, taken[None])[0]
+        estimate = q.flatten(0, 1).gather(0, taken[None])[0]
         if self.gradient != "residual":
-            return error.square() / 2
-        numbers = context["last_seen"][_cell(transition)]
-        seen = numbers.any(0)  # a stored transition has at least a legal action
-        numbers = torch.where(seen, numbers, minibatch.packed(transition, context.layout))
-        second = target(minibatch.unpacked(numbers, context.layout)) * seen
-        return error.square() / 2 + error.detach() * (second - second.detach())
+            with torch.set_grad_enabled(self.gradient == "naive-residual"):
+                target = self.target(context, transition)
+            return (target - estimate).square() / 2
+        now, last = (
+            minibatch.packed(transition, context.layout),
+            context["last_seen"][_cell(transition)],
+        )
+        seen = last.any(0)  # a stored transition has at least a legal action
+        both = torch.cat([now, torch.where(seen, last, now)], 1)
+        first, second = self.target(context, minibatch.unpacked(both, context.layout)).chunk(2)
+        error = first.detach() - estimate
+        return error.square() / 2 + error.detach() * seen * (second - second.detach())
+
+    def target(self, context: Context, transition: Transition) -> Tensor:
+        value, _ = self.solved(context, transition.after, self.solver)
+        discount = torch.where(transition.terminated, 0.0, self.gamma)
+        return td_target(transition.reward, discount, value)
 
     def tables(self, context: Context) -> dict[str, Tensor]:
         layout = context.layout

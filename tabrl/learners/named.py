@@ -4,13 +4,16 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..engine.learner import Learner
+from .adaptive_fuzzy import AdaptiveFuzzyQ
 from .backups import Expected, Max, OnPolicy
 from .encoders import Identity
 from .explorers import UCB, UCBQ, Boltzmann, DecayingEpsilon, EpsilonGreedy
 from .fuzzy_encoder import Fuzzy
+from .gradient_minimax import GradientMinimaxQ
 from .minimax import Minimax
 from .parts import Part
 from .schedules import ByVisits, Constant, Decay, Linear, Settling
+from .soft_minimax import SoftMinimax
 from .td import TD, ScaledTD
 from .updates import Blended, OneCell, Traces, TwoTables
 from .wolf import WoLF
@@ -31,6 +34,9 @@ LEARNERS: dict[str, Callable[[], Learner]] = {
     "ucb-q": lambda: _settling(explorer=UCB()),
     "wolf-phc": lambda: TD(backup=WoLF()),
     "ucb-fuzzy-q": lambda: ScaledTD(encoder=Fuzzy(), explorer=UCBQ(), gamma=0.99),
+    "soft-minimax-q": lambda: TD(backup=SoftMinimax(), q_init=1.0),
+    "gradient-minimax-q": GradientMinimaxQ,
+    "adaptive-fuzzy-q": AdaptiveFuzzyQ,
 }
 
 PARTS: dict[str, dict[str, Callable[[], Part]]] = {
@@ -45,6 +51,7 @@ PARTS: dict[str, dict[str, Callable[[], Part]]] = {
     "backup": {
         "max": Max,
         "minimax": Minimax,
+        "soft": SoftMinimax,
         "expected": Expected,
         "on-policy": OnPolicy,
         "wolf": WoLF,

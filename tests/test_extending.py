@@ -1,0 +1,168 @@
+"""What a user's own code gets: the examples, and the guards round compiling and randomness."""
+
+import random
+import runpy
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+import tabrl
+from tabrl import InputError
+from tabrl.engine import routes
+from tabrl.learners import Backup, Explorer, Max, best_actions
+from tabrl.solvers.compiling import CompileError, Kernel
+from tests.games import one_state, tensor, train
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def example(name):
+    assert len((EXAMPLES / name).read_text().splitlines()) < 60
+    return runpy.run_path(str(EXAMPLES / name))
+
+
+def test_the_new_backup():
+    new = example("new_backup.py")
+    assert len(new["main"](steps=20).runs) == 24
+    rewards, omega = tensor([1, 0, 0.5]), tensor([[0.1], [50]])
+    game = one_state(rewards[:, None].tolist(), done=False)
+    options = {"alpha": 1, "epsilon": 1, "gamma": 0.5, "steps": 1200, "num_envs": 24}
+    result = train(game, "q", backup=new["Mellowmax"], omega=[0.1, 50], **options)
+    mellow = (omega * rewards).exp().mean(1, keepdim=True).log() / omega
+    assert_close(result.q[:, 0], rewards + mellow)
+
+
+def test_hidden_rewards_are_recovered():
+    hidden = example("hidden_rewards.py")
+    assert_close(hidden["main"](), hidden["HIDDEN"], atol=0.03, rtol=0)
+
+
+def test_the_game_becomes_fair():
+    fair = example("fair_game.py")
+    toll = fair["main"]()
+    assert fair["advantage"](toll - 1e-4) > 0 > fair["advantage"](toll + 1e-4)
+
+
+def test_the_loop_by_hand_learns():
+    assert example("own_loop.py")["main"](steps=100) < 0.1
+
+
+def backup_with(function):
+    class Own(Backup):
+        def value(self, view):
+            return function(view.q.amax(0))
+
+    return dataclass(Own)()
+
+
+def place(function):
+    return f"{__file__}:{function.__code__.co_firstlineno}: "
+
+
+generator = np.random.default_rng(0)
+OBSTACLES = {
+    "branches on a tensor": lambda best: best if best.sum() > 0 else -best,
+    "by item": lambda best: best * best[0, 0].item(),
+    "by tolist": lambda best: best if best.tolist() else -best,
+    "by numpy": lambda best: torch.from_numpy(best.numpy()),
+    "differs from call to call": lambda best: best + generator.normal(),
+    "depends on the number of runs": lambda best: best / len(best[0]),
+}
+
+
+@pytest.mark.parametrize("reason", OBSTACLES)
+def test_code_that_cannot_compile_runs_eagerly_and_says_where_and_why(reason, monkeypatch, caplog):
+    monkeypatch.setattr(routes, "COMPILING", 0)
+    keywords = {"env": one_state([[1], [2]]), "learner": "q", "steps": 2}
+    assert train(**keywords, backup=backup_with(OBSTACLES[reason]), route="auto").route == "eager"
+    (line,) = (record.message for record in caplog.records if record.name == "tabrl")
+    assert place(OBSTACLES[reason]) in line
+    assert reason in line
+    assert "\n" not in line
+
+
+def test_a_setting_in_a_python_branch_is_explained():
+    @dataclass
+    class Branching(Max):
+        caution: float = 0.5
+
+        def value(self, view):
+            return super().value(view) * (0.5 if self.caution > 0 else 1)
+
+    with pytest.raises(CompileError, match=r"test_extending.py:\d+: it branches on a tensor"):
+        train("four-cell", "q", backup=Branching(), steps=1, route="compiled")
+
+
+def test_an_edit_finds_no_stale_step(tmp_path, monkeypatch):
+    paths, file = [], tmp_path / "mine.py"
+    monkeypatch.setattr(Kernel, "check_repeatable", lambda kernel: paths.append(kernel.path))
+    for share in (0.5, 0.6, 0.5):
+        file.write_text(
+            "from dataclasses import dataclass\nfrom tabrl.learners import Backup\n"
+            f"def helper(x): return {share} * x\n"
+            "@dataclass\nclass Mine(Backup):\n"
+            "    def value(self, view): return helper(view.q.amax(0))"
+        )
+        train("four-cell", "q", backup=f"{file}:Mine", steps=1, route="auto")
+    assert paths[0] == paths[2] != paths[1]
+
+
+own_generator = torch.Generator()
+DRAWS = {
+    "rand_like": lambda best: best + torch.rand_like(best),
+    "randn": lambda best: best + torch.randn(1, generator=own_generator),
+}
+
+
+@pytest.mark.parametrize("route", ["auto", "eager", "compiled"])
+@pytest.mark.parametrize("name", DRAWS)
+def test_torchs_draws_are_refused_with_their_line(name, route):
+    with pytest.raises(InputError, match=f"torch's {name}.*use context.uniform") as refusal:
+        train("four-cell", "q", backup=backup_with(DRAWS[name]), steps=5, route=route)
+    assert place(DRAWS[name]) in str(refusal.value)
+
+
+@pytest.mark.parametrize("draw", [random.random, np.random.rand])
+def test_other_global_generators_never_pass_in_silence(draw, caplog):
+    seldom = backup_with(lambda best: -best if draw() < 1e-9 else best)
+    with pytest.raises(InputError, match=r"a step draws from .*random"):
+        train("four-cell", "q", backup=seldom, steps=10, route="auto")
+    train("four-cell", "q", backup=seldom, steps=10, route="eager")
+    (line,) = caplog.messages
+    assert "seem to draw from" in line
+
+
+def test_a_random_start_must_come_from_the_seed():
+    class Scattered(Max):
+        def init(self, sizes):
+            return {"noise": sizes.layout.table(3, fill=torch.rand(sizes.layout.runs))}
+
+    with pytest.raises(InputError, match=r"init draws from torch's generator.*by_seed"):
+        train("four-cell", "q", backup=Scattered(), steps=1)
+
+
+def test_draws_from_the_stream_keep_a_run_to_itself():
+    @dataclass
+    class Noisy(Explorer):
+        noise: float = 1.0
+
+        def probabilities(self, view):
+            noise = self.noise * view.context.normal("noise", len(view.q))
+            return best_actions(view.q + noise, view.legal)
+
+    keywords = {"env": "four-cell", "learner": "q", "explorer": Noisy(), "steps": 40}
+    many, alone = train(**keywords, noise=[0.1, 2], seeds=3), train(**keywords, noise=2, seeds=[2])
+    assert_close(alone.q[0], many.q[-1])
+    assert not torch.equal(many.q[2], many.q[-1])
+
+
+def test_a_forgotten_decorator_is_named():
+    class Forgot(Max):
+        caution: float = 0.5
+
+    with pytest.raises(InputError, match="Forgot must be a @dataclass"):
+        tabrl.train("four-cell", "q", backup=Forgot(), caution=[0, 1])
