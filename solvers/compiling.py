@@ -1,6 +1,6 @@
 """Compiling an in-place torch function ahead of time, with a cache on disk that is never stale.
 
-Every use of torch's underscored APIs is in this file.
+Every use of torch's underscored APIs is in this file and in `looping.py`.
 """
 
 import gc
@@ -17,6 +17,7 @@ from pathlib import Path
 from traceback import FrameSummary
 from typing import Any
 
+import numpy as np
 import torch
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -26,6 +27,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from .blame import explained
+from .looping import LOOP, looping_wrappers
 
 Tensors = dict[str, Tensor]
 
@@ -85,6 +87,14 @@ def repeat(function: Callable[[], object], calls: int) -> None:
         function()
 
 
+def _count_down(run: Callable[[list[Tensor]], object], tensors: list[Tensor], calls: int) -> None:
+    """On a CPU, one `run` makes one of the calls that are left, or else all of them."""
+    left = np.array([calls], dtype=np.int64)
+    inputs = [*tensors, torch.from_numpy(left)]
+    while left[0] > 0:
+        run(inputs)
+
+
 class Kernel:
     """A function that changes named tensors in place, for batches of any size.
 
@@ -107,7 +117,7 @@ class Kernel:
 
         self._lines = self._record()
         self.operations = len(self._lines) - len(tensors)
-        record = [*self._lines, batch_axes, OPTIONS, _toolchain(self.device)]
+        record = [*self._lines, batch_axes, OPTIONS, LOOP, _toolchain(self.device)]
         self.path = cache_folder() / f"{hashlib.sha256(repr(record).encode()).hexdigest()}.pt2"
 
     def _record(self, expected: list[str] | None = None) -> list[str]:
@@ -145,9 +155,11 @@ class Kernel:
             raise
         except Exception as error:
             raise CompileError(explained(error)) from error
-        if self.device.type == "cpu" and self.batch > BLOCK:
+        if self.device.type != "cpu":
+            return partial(repeat, partial(loader.run, list(self.tensors.values())))
+        if self.batch > BLOCK:
             return partial(self._repeat_in_blocks, loader.run)
-        return partial(repeat, partial(loader.run, list(self.tensors.values())))
+        return partial(_count_down, loader.run, list(self.tensors.values()))
 
     def _repeat_in_blocks(self, run: Callable[[list[Tensor]], object], calls: int) -> None:
         """All the calls on one block of the batch, then on the next, so that it stays in cache."""
@@ -157,7 +169,7 @@ class Kernel:
                 self._part(name, first, min(size, self.batch - first)) for name in self.tensors
             ]
             block = [view.contiguous() for view in views]
-            repeat(partial(run, block), calls)
+            _count_down(run, block, calls)
             for view, tensor in zip(views, block, strict=True):
                 if tensor is not view:
                     view.copy_(tensor)
@@ -183,7 +195,7 @@ class Kernel:
             warnings.simplefilter("ignore", FutureWarning)  # torch's own, about its internals
             if self.cached:
                 return
-            with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            with tempfile.TemporaryDirectory(dir=folder) as scratch, looping_wrappers():
                 package = Path(scratch, self.path.name)
                 self._compile_to(package)
                 package.replace(self.path)
@@ -224,9 +236,13 @@ class Kernel:
                 axis = self.batch_axes.get(name)
                 shape = [batch if n == axis else size for n, size in enumerate(tensor.shape)]
                 examples.append(torch.empty(shape, dtype=tensor.dtype, device=self.device))
+            if self.device.type == "cpu":
+                examples.append(torch.empty(1, dtype=torch.int64, device=self.device))
 
         def positional(*tensors: Tensor) -> tuple[()]:
-            self.function(dict(zip(self.tensors, tensors, strict=True)))
+            self.function(dict(zip(self.tensors, tensors, strict=False)))
+            if self.device.type == "cpu":
+                tensors[-1].sub_(1)  # the calls that are left
             return ()
 
         graph = make_fx(positional, tracing_mode="symbolic", _allow_non_fake_inputs=True)(*examples)

@@ -66,3 +66,19 @@ def test_a_damaged_package_is_rebuilt_and_serves_any_batch(monkeypatch, tmp_path
         compiled.load()(3)
         assert torch.equal(compiled.tensors["total"], tensors(runs)["total"] + 6)
     assert len(list(tmp_path.glob("*.pt2"))) == 1
+    left = torch.tensor([4])
+    compiled._open().run([*compiled.tensors.values(), left])
+    assert left.item() == 0  # one entry into the machine code made all the calls
+    assert torch.equal(compiled.tensors["total"], tensors(runs)["total"] + 14)
+
+
+@pytest.mark.slow
+def test_a_function_that_calls_back_into_torch_is_repeated_whole():
+    def sorting(t):
+        t["total"].copy_((t["step"] - 2 * t["total"]).sort(0).values)
+
+    compiled, expected = kernel(sorting), tensors()
+    compiled.load()(3)
+    for _ in range(3):
+        sorting(expected)
+    assert torch.equal(compiled.tensors["total"], expected["total"])
