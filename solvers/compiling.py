@@ -1,6 +1,6 @@
 """Compiling an in-place torch function ahead of time, with a cache on disk that is never stale.
 
-Every use of torch's underscored APIs is in this file and in `looping.py`.
+Every use of torch's underscored APIs is in this file.
 """
 
 import gc
@@ -9,15 +9,15 @@ import os
 import platform
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from math import ceil
 from pathlib import Path
 from traceback import FrameSummary
 from typing import Any
+from unittest.mock import patch
 
-import numpy as np
 import torch
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -26,22 +26,25 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from . import cpp_edits
 from .blame import explained
-from .looping import LOOP, looping_wrappers
 
 Tensors = dict[str, Tensor]
 
 OPTIONS = {
     "cpp.enable_tiling_heuristics": False,  # the heuristics leave loops with gathers scalar
+    "cpp.enable_loop_tail_vec": False,  # scalar tails build sooner, and make a lone run fast
     "aot_inductor.precompile_headers": False,  # they cost more than a few builds gain
     "aot_inductor.enable_line_tables": False,  # for profilers; they slow the C++ compiler
     "aot_inductor.package": True,
     "pattern_matcher": False,  # its patterns are for neural networks, and take time to load
 }
+EDITS = Path(cpp_edits.__file__).read_text(encoding="utf-8")
 # The batch size that code is generated for. It is fixed, so that all batches get the same code.
 TYPICAL_BATCH = {"cpu": 256, "cuda": 65_536}
-BLOCK = 1024  # the most runs that a CPU works on at a time
-SAMPLE_BATCHES = *range(2, 34), 255, 256, 257, BLOCK, 2**20  # compiled code must hold for them all
+BLOCK = 128  # the runs that a CPU works on at a time
+BLOCK_WORK = 200_000  # the fewest runs times calls that repay cutting a block out
+SAMPLE_BATCHES = *range(2, 34), 255, 256, 257, 1024, 2**20  # compiled code must hold for them all
 # These hand a tensor's numbers to Python, where compiled code cannot follow.
 READS = {"item", "tolist", "numpy", "__array__", "__bool__", "__int__", "__index__", "__float__"}
 
@@ -87,14 +90,6 @@ def repeat(function: Callable[[], object], calls: int) -> None:
         function()
 
 
-def _count_down(run: Callable[[list[Tensor]], object], tensors: list[Tensor], calls: int) -> None:
-    """On a CPU, one `run` makes one of the calls that are left, or else all of them."""
-    left = np.array([calls], dtype=np.int64)
-    inputs = [*tensors, torch.from_numpy(left)]
-    while left[0] > 0:
-        run(inputs)
-
-
 class Kernel:
     """A function that changes named tensors in place, for batches of any size.
 
@@ -117,7 +112,7 @@ class Kernel:
 
         self._lines = self._record()
         self.operations = len(self._lines) - len(tensors)
-        record = [*self._lines, batch_axes, OPTIONS, LOOP, _toolchain(self.device)]
+        record = [*self._lines, batch_axes, OPTIONS, EDITS, _toolchain(self.device)]
         self.path = cache_folder() / f"{hashlib.sha256(repr(record).encode()).hexdigest()}.pt2"
 
     def _record(self, expected: list[str] | None = None) -> list[str]:
@@ -156,20 +151,30 @@ class Kernel:
         except Exception as error:
             raise CompileError(explained(error)) from error
         if self.device.type != "cpu":
-            return partial(repeat, partial(loader.run, list(self.tensors.values())))
-        if self.batch > BLOCK:
-            return partial(self._repeat_in_blocks, loader.run)
-        return partial(_count_down, loader.run, list(self.tensors.values()))
+            return partial(repeat, partial(loader.run, [*self.tensors.values()]))
+        more = torch.zeros(1, dtype=torch.int64)
+        more_calls = more.numpy()
 
-    def _repeat_in_blocks(self, run: Callable[[list[Tensor]], object], calls: int) -> None:
+        def run(tensors: Iterable[Tensor], calls: int) -> None:
+            while calls:
+                more_calls[0] = calls - 1
+                loader.run([*tensors, more])
+                calls = more_calls[0]  # 0, unless the package has no loop of its own
+
+        return partial(self._repeat_in_blocks, run)
+
+    def _repeat_in_blocks(self, run: Callable[[Iterable[Tensor], int], None], calls: int) -> None:
         """All the calls on one block of the batch, then on the next, so that it stays in cache."""
-        size = 16 * ceil(self.batch / ceil(self.batch / BLOCK) / 16)  # whole vectors
+        size = 16 * ceil(max(BLOCK, BLOCK_WORK / max(calls, 1)) / 16)  # whole vectors
+        if size >= self.batch:
+            run(self.tensors.values(), calls)
+            return
         for first in range(0, self.batch, size):
             views = [
                 self._part(name, first, min(size, self.batch - first)) for name in self.tensors
             ]
             block = [view.contiguous() for view in views]
-            _count_down(run, block, calls)
+            run(block, calls)
             for view, tensor in zip(views, block, strict=True):
                 if tensor is not view:
                     view.copy_(tensor)
@@ -195,7 +200,7 @@ class Kernel:
             warnings.simplefilter("ignore", FutureWarning)  # torch's own, about its internals
             if self.cached:
                 return
-            with tempfile.TemporaryDirectory(dir=folder) as scratch, looping_wrappers():
+            with tempfile.TemporaryDirectory(dir=folder) as scratch, _editing(self.device):
                 package = Path(scratch, self.path.name)
                 self._compile_to(package)
                 package.replace(self.path)
@@ -236,13 +241,11 @@ class Kernel:
                 axis = self.batch_axes.get(name)
                 shape = [batch if n == axis else size for n, size in enumerate(tensor.shape)]
                 examples.append(torch.empty(shape, dtype=tensor.dtype, device=self.device))
-            if self.device.type == "cpu":
-                examples.append(torch.empty(1, dtype=torch.int64, device=self.device))
+            if self.device.type == "cpu":  # for `cpp_edits.with_a_loop`
+                examples.append(torch.empty(1, dtype=torch.int64))
 
         def positional(*tensors: Tensor) -> tuple[()]:
             self.function(dict(zip(self.tensors, tensors, strict=False)))
-            if self.device.type == "cpu":
-                tensors[-1].sub_(1)  # the calls that are left
             return ()
 
         graph = make_fx(positional, tracing_mode="symbolic", _allow_non_fake_inputs=True)(*examples)
@@ -258,6 +261,18 @@ class Kernel:
         graph.graph.eliminate_dead_code()
         graph.recompile()
         return graph, tuple(examples)
+
+
+def _editing(device: torch.device) -> AbstractContextManager[object]:
+    from torch._inductor.codecache import AotCodeCompiler
+
+    build = AotCodeCompiler.compile
+
+    def edited(graph: Any, wrapper: str, kernels: str, *more: Any, **named: Any) -> Any:
+        wrapper, kernels = cpp_edits.with_a_loop(wrapper), cpp_edits.with_vector_rounding(kernels)
+        return build(graph, wrapper, kernels, *more, **named)
+
+    return patch.object(AotCodeCompiler, "compile", edited if device.type == "cpu" else build)
 
 
 @contextmanager
