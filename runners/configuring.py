@@ -15,8 +15,9 @@ from ..errors import InputError
 from ..games import MarkovGame
 from .experiment import Experiment
 from .learner_setup import LearnerSetup
-from .opponents import PREFIX, fixed_opponent, learning_opponent, other_seat
+from .opponents import PREFIX, check_stepped_seats, fixed_opponent, learning_opponent, other_seat
 from .options import Options
+from .plans import Plans
 from .presets import with_preset
 from .sweep import combinations, whole
 
@@ -41,12 +42,14 @@ def configure(
     made = trainable(env, env_options)
     game = made if isinstance(made, MarkovGame) else None
     device = device or choose_device("auto" if game else "cpu")
-    if not game:
-        _check_alone_on_the_cpu(opponent, options.seat, device)
+    if not game and device.type != "cpu":
+        raise InputError(f"a Gymnasium or PettingZoo env is stepped on the CPU, not on {device}")
 
     own = LearnerSetup.of(learner, {k: None for e in options.settings or () for k in e} | keywords)
     grid = own.apply({k: v for k, v in keywords.items() if not k.startswith(("env.", PREFIX))})
     rival = learning_opponent(opponent, own, keywords)
+    if not isinstance(made, MarkovGame):
+        check_stepped_seats(made, opponent, options.seat, learns=bool(rival))
     for_rival = {k: v for k, v in keywords.items() if k.startswith(PREFIX)}
     if for_rival and not rival:
         raise InputError(f"{next(iter(for_rival))} is of no use to an opponent that does not learn")
@@ -61,12 +64,12 @@ def configure(
         combos = [_with_rival(combo, defaults, rival.inherited) for combo in combos]
     records = [{"seed": seed, **combo} for combo in combos for seed in seeds]
 
-    seat, other = options.seat, other_seat(options.seat)
+    seat, other, plans = options.seat, other_seat(options.seat), Plans()
     players: dict[str, Player] = {seat: Player(own.learner, own.per_run(records))}
     if rival:
         players[other] = Player(rival.learner, rival.per_run(records))
     elif game:
-        fixed = fixed_opponent(opponent, game, other, records, len(seeds))
+        fixed = fixed_opponent(opponent, game, other, records, len(seeds), plans)
         if game.seen_from(other).shape[1] > 1:
             players[other] = fixed
 
@@ -101,14 +104,8 @@ def configure(
         device=device,
         route=options.route,
         config=config,
+        plans=plans,
     )
-
-
-def _check_alone_on_the_cpu(opponent: Any, seat: str, device: torch.device) -> None:
-    if seat != "row" or not (isinstance(opponent, str) and opponent == "random"):
-        raise InputError("a Gymnasium env has one player, so it takes no opponent or seat")
-    if device.type != "cpu":
-        raise InputError(f"a Gymnasium env is stepped on the CPU, not on {device}")
 
 
 def choose_device(name: Any) -> torch.device:

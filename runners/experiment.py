@@ -12,6 +12,7 @@ from ..engine.routes import Route
 from ..engine.stepped import Stepped
 from ..games import MarkovGame
 from ..stepped_env import SteppedEnv
+from .plans import Plans
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Experiment:
     device: torch.device
     route: Route
     config: dict[str, Any]  # keywords of `train` that would run it again
+    plans: Plans  # exact answers about its game, as far as they have been needed
     label: dict[str, Any] = field(default_factory=dict)  # what sets it apart from other batches
     greedy_episodes: int = 0  # that each run plays at the end
 
@@ -54,5 +56,5 @@ class Experiment:
     def batch(self) -> Batch:
         seeds = [record["seed"] for record in self.records]
         if isinstance(self.env, SteppedEnv):
-            return Stepped(self.env, self.players[self.seat], seeds, self.num_envs, self.unit)
+            return Stepped(self.env, self.players, seeds, self.num_envs, self.unit)
         return Match(self.env.to(self.device), self.players, seeds, self.num_envs, self.unit)

@@ -1,6 +1,7 @@
 """The frozen policy of one run on a stepped env."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -8,13 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..engine.batch import Player
-from ..engine.learner import Learner
-from ..engine.stepped import Stepped
+from ..engine.learner import Context, Learner
+from ..engine.settings import with_values
+from ..engine.stepped import alone
+from ..engine.streams import Stream, keys
 from ..errors import InputError
 from ..learners.named import LEARNERS, PARTS
 from ..naming import is_file_reference
-from ..stepped_env import Spaces, SteppedEnv
+from ..stepped_env import Spaces
 from .learner_setup import LearnerSetup
 
 if TYPE_CHECKING:
@@ -51,17 +53,19 @@ class Greedy:
     ) -> None:
         setup = LearnerSetup(learner, {})
         settings = setup.per_run([setup.defaults(numeric=True) | record])
-        never_stepped = SteppedEnv(lambda: None, spaces)
-        self.batch = Stepped(never_stepped, {"row": Player(learner, settings)}, [0])
-        self.learner, self.context = self.batch.between_steps("row")
-        for name in tables.keys() & self.context.memory.keys():
-            self.context[name].data[0] = tables[name]
+        values = {path: torch.tensor(own, dtype=torch.float64) for path, own in settings.items()}
+        layout = replace(spaces.layout(envs=1, runs=1), seeds=(0,))
+        self.learner = with_values(learner.fitted(layout), values)
+        memory, clock = self.learner.init(layout), layout.register(dtype=torch.int64).data
+        for name in tables.keys() & memory.keys():
+            memory[name].data[0] = tables[name]
+        self.context = Context(layout, memory, clock, Stream(keys(clock), clock[None]), "row")
 
     @torch.no_grad()
     def probabilities(self, states: list[Any], legal: list[Any]) -> np.ndarray:
         """`[observations, actions]`."""
         state, mask = (torch.from_numpy(np.array(rows).T[..., None]) for rows in (states, legal))
-        seen = self.batch.alone("row", state, mask > 0)
+        seen = alone(self.context.layout, state, mask > 0)
         return self.learner.policy(self.context, seen)[..., 0].T.numpy()
 
 

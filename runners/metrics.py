@@ -11,7 +11,7 @@ from torch import Tensor
 from ..engine.batch import Batch
 from ..errors import ConvergenceError, InputError
 from ..games import MarkovGame
-from ..planning import Plan, plan
+from ..planning import Plan
 from ..planning.evaluation import shortfall
 from .experiment import Experiment
 
@@ -69,7 +69,7 @@ class Judge:
         if self.game and {"exploitability", "q_error"} & {*self.metrics}:
             for gamma in {*gammas}:
                 with suppress(ConvergenceError):  # no optimum to compare with: those curves are NaN
-                    self.plans[gamma] = plan(self.game, gamma)
+                    self.plans[gamma] = experiment.plans.of(self.game, seat, gamma)
         self.latest: dict[str, Tensor] = {}
         self.pending: list[dict[str, Tensor]] = []
 
@@ -136,13 +136,7 @@ class Judge:
 
     def _legal_cells(self) -> Tensor | slice:
         assert self.game
-        row, col = self.game.legal_row, self.game.legal_col
-        if row is None and col is None:
-            return slice(None)
-        legal = torch.ones(self.game.shape, dtype=torch.bool, device=self.gammas.device)
-        legal &= True if row is None else row[:, :, None]
-        legal &= True if col is None else col[:, None]
-        return legal.flatten()
+        return self.game.legal.flatten() if self.game.masked else slice(None)
 
     def _exploitability(self, policies: Tensor, gamma: float) -> Tensor:
         assert self.game

@@ -15,11 +15,11 @@ from ..games import MarkovGame
 from ..learners.frozen import Frozen
 from ..learners.named import LEARNERS
 from ..naming import is_file_reference
-from ..planning import plan
 from ..planning.evaluation import checked_policy
 from ..stepped_env import SteppedEnv
 from .folder import load
 from .learner_setup import LearnerSetup
+from .plans import Plans
 from .result import Result
 
 PREFIX = "opponent."
@@ -69,7 +69,12 @@ def learning_opponent(
 
 
 def fixed_opponent(
-    given: Any, game: MarkovGame, seat: Seat, records: list[dict[str, Any]], seeds: int
+    given: Any,
+    game: MarkovGame,
+    seat: Seat,
+    records: list[dict[str, Any]],
+    seeds: int,
+    plans: Plans,
 ) -> Player:
     """The player of a fixed policy in `seat`."""
     seen = game.seen_from(seat)
@@ -81,7 +86,7 @@ def fixed_opponent(
         if "gamma" not in records[0]:
             raise InputError("the optimal opponent needs a learner with a gamma")
         gammas = {gamma: n for n, gamma in enumerate(dict.fromkeys(r["gamma"] for r in records))}
-        policies = torch.stack([plan(seen, gamma).row for gamma in gammas])
+        policies = torch.stack([plans.of(seen, seat, gamma).row for gamma in gammas])
         which = [gammas[record["gamma"]] for record in records]
     else:
         policies = checked_policy(seen, _saved_policy(given, seat), "opponent")

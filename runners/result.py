@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..games import MarkovGame
 from ..naming import is_file_reference
 from ..stepped_env import Spaces, SteppedEnv
-from .greedy import Greedy, rebuilt_learner
+from .greedy import Policy, frozen, own_spaces, rebuilt_learner
 
 
 @dataclass(eq=False)
@@ -33,7 +33,7 @@ class Result:
     # These two may hold users' code, so they are not saved.
     env: SteppedEnv | None = field(default=None, repr=False)
     learner: Learner | None = field(default=None, repr=False)
-    _policies: dict[int, Greedy] = field(default_factory=dict, repr=False, init=False)
+    _policies: dict[int, Policy] = field(default_factory=dict, repr=False, init=False)
 
     @property
     def q(self) -> Tensor:
@@ -65,24 +65,17 @@ class Result:
         action_mask: Any = None,
     ) -> int:
         """An action drawn from one run's policy. A game's state may be a number or a label."""
-        run = self.checked_run(run)
-        first = self.spaces.first_action if self.spaces else 0
-        weights = self._weights(observation, run, action_mask)
-        return first + int(torch.multinomial(weights, 1, generator=generator))
-
-    def _weights(self, observation: Any, run: int, action_mask: Any) -> Tensor:
-        if self.game and action_mask is not None:
-            raise InputError("a MarkovGame has no action masks")
-        if self.game:
-            return self.policy[run, self.game.index(observation)]
-        assert self.spaces
-        state = self.spaces.state(observation)
-        if self.spaces.states and action_mask is None:
-            return self.policy[run, state]
-        if run not in self._policies:
-            self._policies[run] = Greedy(self.spaces, *self.greedy_parts(run))
-        legal = self.spaces.legal(action_mask)
-        return torch.from_numpy(self._policies[run].probabilities([state], [legal])[0])
+        run, spaces = self.checked_run(run), own_spaces(self)
+        row = self.game.index(observation) if self.game else observation
+        state, mask = spaces.read(row, action_mask)
+        if spaces.states and mask is None:
+            weights = self.policy[run, state]
+        else:
+            if run not in self._policies:
+                self._policies[run] = frozen(self, run)()
+            masked = self._policies[run].probabilities([state], [spaces.legal(mask)])
+            weights = torch.from_numpy(masked[0])
+        return spaces.first_action + int(torch.multinomial(weights, 1, generator=generator))
 
     def checked_run(self, run: Any) -> int:
         if str(run).isdecimal() and int(run) < len(self.runs):
@@ -107,7 +100,9 @@ class Result:
         options = {
             k.removeprefix("env."): x for k, x in self.config.items() if k.startswith("env.")
         }
-        made = trainable(saved if env is None else env, options | more)
-        if not isinstance(made, SteppedEnv) or made.spaces != self.spaces:
+        options = {} if hasattr(env, "action_space") else options  # it is already built
+        made = trainable(saved if env is None else env, options | more | {"stepped": True})
+        wanted = Spaces.of_game(self.game) if self.game else self.spaces
+        if not isinstance(made, SteppedEnv) or made.spaces != wanted:
             raise InputError("the env's observations or actions differ from those of the run")
         return made

@@ -6,7 +6,6 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from ..engine.learner import Box
 from ..games.storage import game_fields, game_from
 from ..stepped_env import Spaces
 from .files import reading, save_tensors, write
@@ -20,10 +19,9 @@ def save_batches(path: Path, result: Result) -> None:
 
 
 def _contents(result: Result) -> dict[str, Any]:
-    spaces = result.spaces
     return {
         "game": result.game and game_fields(result.game),
-        "spaces": spaces and [[*field] if isinstance(field, Box) else field for field in spaces],
+        "spaces": result.spaces and result.spaces.plain(),
         "steps": result.steps,
         "seats": [
             {"seat": side.seat, "runs": side.runs, "curves": side.curves, "tables": side.tables}
@@ -40,10 +38,9 @@ def read_batches(path: Path, configs: list[dict[str, Any]], routes: Sequence[str
 
 
 def _result(contents: dict[str, Any], config: dict[str, Any], route: str) -> Result:
-    spaces = contents["spaces"] and Spaces(*contents["spaces"])
     shared = {
         "game": contents["game"] and game_from(contents["game"]),
-        "spaces": spaces and spaces._replace(box=spaces.box and Box(*spaces.box)),
+        "spaces": contents["spaces"] and Spaces.from_plain(contents["spaces"]),
         "steps": contents["steps"],
         # While a run is being extended, its config is ahead of its result.
         "config": config

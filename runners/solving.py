@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from rich.table import Table
 
 from ..checks import checked
-from ..envs import make_env
+from ..envs import FILES, make_env
 from ..errors import InputError
 from ..planning import plan
 from ..solvers import Solver, solve
@@ -25,7 +25,7 @@ class Solution(NamedTuple):
 def solution(source: str, solver: Any = "auto", **options: Any) -> Solution:
     path, solver = Path(source).expanduser(), checked("solver", solver, Solver)
     suffix = path.suffix.lower()
-    is_matrix = suffix in MATRIX_SUFFIXES or (path.exists() and suffix != ".npz")
+    is_matrix = suffix in MATRIX_SUFFIXES or (path.is_file() and suffix not in FILES)
     own = (
         {"labels", "decimal"} if is_matrix else {"gamma", *(k for k in options if k[:4] == "env.")}
     )

@@ -7,8 +7,9 @@ from math import isclose, prod
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import torch
 
-from .engine.learner import Box
+from .engine.learner import Box, Layout
 from .errors import InputError
 from .games import MarkovGame
 
@@ -78,6 +79,10 @@ class Spaces(NamedTuple):
         if seat == "row" or not self.other:
             return self
         return self.other._replace(other=self._replace(other=None))
+
+    def layout(self, envs: int, runs: int) -> Layout:
+        sizes = self.states, self.actions, self.other.actions if self.other else 1
+        return Layout(*sizes, envs, runs, torch.device("cpu"), self.box)
 
     def plain(self) -> list[Any]:
         """As lists and numbers, for a file."""

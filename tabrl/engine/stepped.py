@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ..solvers.compiling import Tensors
-from ..stepped_env import Episode, Spaces, SteppedEnv
+from ..stepped_env import Episode, SteppedEnv
 from .batch import LONGEST_EPISODE, Batch, Player, Unit, endless_episode
 from .learner import Layout, Observation, Transition
 from .memory import Register
@@ -19,9 +19,10 @@ OTHER = {"row": "col", "col": "row"}
 TALLIES = ("episodes", "returns", "wins", "losses", "best", "worst")  # the row player's
 
 
-def _layout(spaces: Spaces, envs: int, runs: int) -> Layout:
-    sizes = spaces.states, spaces.actions, spaces.other.actions if spaces.other else 1
-    return Layout(*sizes, envs, runs, torch.device("cpu"), spaces.box)
+def alone(layout: Layout, state: Tensor, legal: Tensor) -> Observation:
+    """An observation in which nothing is known of the other player's mask."""
+    other = legal.new_ones(layout.other_actions, *legal.shape[1:])
+    return Observation(state, legal, other if layout.other_actions > 1 else None)
 
 
 class Stepped(Batch):
@@ -40,7 +41,7 @@ class Stepped(Batch):
     ) -> None:
         self.env, self.seeds, self.seats = env, seeds, env.spaces.seats
         runs = len(seeds)
-        layouts = {seat: _layout(env.spaces.seen_from(seat), envs, runs) for seat in self.seats}
+        layouts = {seat: env.spaces.seen_from(seat).layout(envs, runs) for seat in self.seats}
         super().__init__(players, layouts, seeds, unit)
         self.last_legal = {}
         for seat, layout in layouts.items():
@@ -162,12 +163,7 @@ class Stepped(Batch):
     def observed(self, seat: str, state: Tensor) -> Observation:
         """Under each state's last mask."""
         masks = torch.from_numpy(self.last_legal[seat])[torch.arange(self.layout.runs), state]
-        return self.alone(seat, state, masks.movedim(-1, 0))
-
-    def alone(self, seat: str, state: Tensor, legal: Tensor) -> Observation:
-        """An observation in which nothing is known of the other player's mask."""
-        other = legal.new_ones(self.layouts[seat].other_actions, *legal.shape[1:])
-        return Observation(state, legal, other if len(self.seats) > 1 else None)
+        return alone(self.layouts[seat], state, masks.movedim(-1, 0))
 
     def tabular_policy(self, seat: str) -> Tensor:
         """For continuous observations, the best actions in each row of Q."""

@@ -27,8 +27,9 @@ def test_the_envs_own_numbers_are_kept():
 
 @pytest.mark.parametrize("learner", ["q", "minimax-q"])
 def test_masked_actions_stay_out_of_the_policy(learner):
-    result = train("Taxi-v4", learner, steps=500)
-    taxi, changed = tabrl.make_env("Taxi-v4").unwrapped, result.q[0] != result.runs[0]["q_init"]
+    result = train("Taxi-v4", learner, steps=500, **{"env.stepped": True})
+    taxi = tabrl.make_env("Taxi-v4", stepped=True).unwrapped
+    changed = result.q[0] != result.runs[0]["q_init"]
     for state in changed.flatten(1).any(1).nonzero().flatten().tolist():
         illegal = torch.tensor(taxi.action_mask(state) == 0)
         assert not changed[state, illegal].any()
@@ -80,7 +81,7 @@ def test_a_saved_run_plays_as_the_fresh_one_and_as_act_does(tmp_path):
     sets = [3, [-1, 1], Gaussian([-0.1, 0, 0.1]), [-1, 0, 1]]
     sets[2].shift.data += 0.1  # as if trained
     keywords = {"preset": "blended", "sets": sets, "steps": 300, "seeds": 2, "workers": 2}
-    result = train("CartPole-v1", "ucb-fuzzy-q", **keywords, out=tmp_path)
+    result = train("CartPole-v1", "ucb-fuzzy-q", **keywords, out=tmp_path, report=True)
     loaded = tabrl.load(tmp_path)
     assert tabrl.evaluate(loaded, 3) == tabrl.evaluate(result, 3)
     assert torch.equal(train(**loaded.config).q, result.q)
