@@ -24,6 +24,8 @@ from .parts import (
     evenly,
     of_action,
 )
+from .replay import Replay
+from .safe import LeastTried, SafeTD
 from .schedules import ByVisits, Constant, Decay, Linear, Settling
 from .soft_minimax import SoftMinimax
 from .td import TD, td_target
@@ -53,6 +55,7 @@ __all__ = [
     "Identity",
     "Layout",
     "Learner",
+    "LeastTried",
     "Linear",
     "Max",
     "Minimax",
@@ -61,7 +64,9 @@ __all__ = [
     "OnPolicy",
     "OneCell",
     "Positive",
+    "Replay",
     "Rows",
+    "SafeTD",
     "Schedule",
     "Settling",
     "Sizes",

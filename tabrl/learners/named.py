@@ -12,6 +12,8 @@ from .fuzzy_encoder import Fuzzy
 from .gradient_minimax import GradientMinimaxQ
 from .minimax import Minimax
 from .parts import Part
+from .replay import Replay
+from .safe import LeastTried, SafeTD
 from .schedules import ByVisits, Constant, Decay, Linear, Settling
 from .soft_minimax import SoftMinimax
 from .td import TD, ScaledTD
@@ -26,6 +28,7 @@ def _settling(**parts: Any) -> TD:
 
 LEARNERS: dict[str, Callable[[], Learner]] = {
     "minimax-q": lambda: TD(backup=Minimax(), q_init=1.0),
+    "safe-minimax-q": SafeTD,
     "q": _settling,
     "sarsa": lambda: _settling(backup=OnPolicy()),
     "expected-sarsa": lambda: _settling(backup=Expected()),
@@ -47,6 +50,7 @@ PARTS: dict[str, dict[str, Callable[[], Part]]] = {
         "boltzmann": Boltzmann,
         "ucb": UCB,
         "ucbq": UCBQ,
+        "least-tried": LeastTried,
     },
     "backup": {
         "max": Max,
@@ -63,7 +67,13 @@ PARTS: dict[str, dict[str, Callable[[], Part]]] = {
         "visits": ByVisits,
         "settling": Settling,
     },
-    "update": {"one-cell": OneCell, "blended": Blended, "traces": Traces, "two-tables": TwoTables},
+    "update": {
+        "one-cell": OneCell,
+        "blended": Blended,
+        "traces": Traces,
+        "two-tables": TwoTables,
+        "replay": Replay,
+    },
 }
 
 
