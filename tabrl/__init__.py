@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     from .planning import plan as plan
     from .runners.folder import load as load
     from .runners.playing import evaluate as evaluate
+    from .runners.ranking import rank as rank
+    from .runners.reporting import report as report
     from .runners.result import Result as Result
+    from .runners.resuming import resume as resume
     from .runners.training import train as train
 
 # Imported on first use, so that the command line can answer without loading torch.
@@ -35,7 +38,10 @@ _HOMES = {
     "plan": "planning",
     "load": "runners.folder",
     "evaluate": "runners.playing",
+    "rank": "runners.ranking",
+    "report": "runners.reporting",
     "Result": "runners.result",
+    "resume": "runners.resuming",
     "train": "runners.training",
 }
 __all__ = list(_HOMES)

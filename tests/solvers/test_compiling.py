@@ -66,9 +66,9 @@ def test_a_damaged_package_is_rebuilt_and_serves_any_batch(monkeypatch, tmp_path
         compiled.load()(3)
         assert torch.equal(compiled.tensors["total"], tensors(runs)["total"] + 6)
     assert len(list(tmp_path.glob("*.pt2"))) == 1
-    left = torch.tensor([4])
-    compiled._open().run([*compiled.tensors.values(), left])
-    assert left.item() == 0  # one entry into the machine code made all the calls
+    more_calls = torch.tensor([3])
+    compiled._open().run([*compiled.tensors.values(), more_calls])
+    assert more_calls.item() == 0  # one entry into the machine code made all the calls
     assert torch.equal(compiled.tensors["total"], tensors(runs)["total"] + 14)
 
 
