@@ -37,7 +37,7 @@ LEARNERS: dict[str, Callable[[], Learner]] = {
     "ucb-q": lambda: _settling(explorer=UCB()),
     "wolf-phc": lambda: TD(backup=WoLF()),
     "ucb-fuzzy-q": lambda: ScaledTD(encoder=Fuzzy(), explorer=UCBQ(), gamma=0.99),
-    "soft-minimax-q": lambda: TD(backup=SoftMinimax(), q_init=1.0),
+    "soft-minimax-q": lambda: _settling(backup=SoftMinimax(), q_init=1.0),
     "gradient-minimax-q": GradientMinimaxQ,
     "adaptive-fuzzy-q": AdaptiveFuzzyQ,
 }

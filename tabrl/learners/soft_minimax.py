@@ -25,7 +25,7 @@ class SoftMinimax(Backup):
     method goes on from them when Q changes. A run stays busy until its game is solved.
     """
 
-    temperature: Positive = 0.02
+    temperature: Positive = 0.01
     joint = True
 
     def init(self, sizes: Sizes) -> dict[str, Memory]:
