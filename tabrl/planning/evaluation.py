@@ -11,7 +11,8 @@ from ..checks import Probability, Seat, as_float64, checked, checked_distributio
 from ..errors import InputError
 from ..games import MarkovGame
 from ..games.markov_game import checked_game
-from .fixed_point import NEWTON_STATES, Dynamics, fixed_point
+from .fixed_point import Dynamics, fixed_point
+from .flow import DENSE_STATES
 from .implicit import with_gradients
 from .planner import expected_reward, plan
 
@@ -56,7 +57,7 @@ def _weighted(row: Tensor, q: Tensor) -> Tensor:
 def _in_chunks(game: MarkovGame, function: Callable[..., Tensor], *policies: Tensor) -> Tensor:
     """Apply a function of `[N, S, actions]` policies to batches of any shape and size."""
     batch, states = policies[0].shape[:-2], game.shape[0]
-    entries = max(game.probability.numel(), states**2 if states <= NEWTON_STATES else 0)
+    entries = max(game.probability.numel(), states**2 if states <= DENSE_STATES else 0)
     size = max(1, CHUNK_ENTRIES // entries)
     chunks = [policy.reshape(-1, *policy.shape[-2:]).split(size) for policy in policies]
     results = torch.cat([function(*chunk) for chunk in zip(*chunks, strict=True)])

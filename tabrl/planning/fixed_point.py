@@ -1,6 +1,6 @@
 """The one iteration behind every exact answer: Bellman sweeps, sped up by Newton's method."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -9,13 +9,14 @@ from torch.nn.functional import embedding_bag
 
 from ..errors import ConvergenceError
 from ..games import MarkovGame
+from .flow import accumulated
 
 # Given action values [N, S, A, B], the states' values [N, S] and how often each pair is played.
 Choice = Callable[[Tensor], tuple[Tensor, Tensor]]
 
 SLIGHT = 1e-6  # a discount that stands well clear of the LP solvers' tolerance
 NEWTON_STEPS = 20
-NEWTON_STATES = 1000  # past this, a states x states matrix is never built
+FIRST_SWEEPS = 8  # before Newton, which does badly far from the answer
 
 
 class Dynamics:
@@ -44,13 +45,8 @@ class Dynamics:
 
     def accumulate(self, play: Tensor, income: Tensor) -> Tensor:
         """The discounted sum of `income` `[N, S]` when pairs are played with chances `play`."""
-        states, _, _, outcomes = self.weight.shape
-        flow = play.flatten(1).T[:, None] * self.weight.view(-1, outcomes, 1)
-        each = torch.arange(states, device=flow.device)
-        cells = each.view(-1, 1, 1, 1) * states + self.next_state
-        system = flow.new_zeros(states * states, len(play)).index_fill_(0, each * (states + 1), 1)
-        system.index_add_(0, cells.flatten(), flow.flatten(0, 1), alpha=-1)
-        return torch.linalg.solve_ex(system.T.unflatten(1, (states, states)), income).result
+        flow = (play[..., None] * self.weight).flatten(2)
+        return accumulated(flow, self.next_state.flatten(1), income)
 
 
 class _Sweep(NamedTuple):
@@ -60,19 +56,40 @@ class _Sweep(NamedTuple):
     residual: float
 
 
-@torch.no_grad()
 def fixed_point(dynamics: Dynamics, reward: Tensor, choose: Choice) -> Tensor:
     """The `[N, S]` values with `value = choose(reward + expect(value))`, for N reward tables.
 
     If nothing discounts or ends play there can be many, and this is the limit as gamma nears 1.
+    Sweeps from zero would find the limit of ever longer games, in which a player can stall until
+    a last gamble that has no consequences.
     """
-    value = reward.new_zeros(reward.shape[:2])
+    return approach(dynamics, reward, choose, (2 * SLIGHT, SLIGHT) * dynamics.may_go_on)[-1]
+
+
+@torch.no_grad()
+def approach(
+    dynamics: Dynamics, reward: Tensor, choose: Choice, shares: Sequence[float]
+) -> list[Tensor]:
+    """The fixed points under each extra discount, and last under none.
+
+    Each starts on the line through the two before it.
+    """
+    shares, values = [*shares, 0.0], [reward.new_zeros(reward.shape[:2])]
+    for place, share in enumerate(shares):
+        guess = values[-1]
+        if place >= 2:
+            far, near = shares[place - 2 : place]
+            guess = guess.lerp(values[-2], (share - near) / (far - near))
+        own = dynamics.discounted(share) if share else dynamics
+        values.append(_iterated(own, reward, choose, guess, 0 if place else FIRST_SWEEPS))
+    return values[1:]
+
+
+def _iterated(
+    dynamics: Dynamics, reward: Tensor, choose: Choice, value: Tensor, newton_at: int
+) -> Tensor:
     scale = float(reward[0].abs().max())
     if dynamics.may_go_on:
-        # Sweeps from zero would find the limit of ever longer games, in which a player can stall
-        # until a last gamble that has no consequences.
-        near, far = (fixed_point(dynamics.discounted(k * SLIGHT), reward, choose) for k in (1, 2))
-        value = 2 * near - far
         wanted, tolerated = 1e-14 * scale, 1e-8 * scale
     else:  # the error is at most residual / slack
         wanted = 1e-10 * min(1, scale) * dynamics.slack
@@ -88,33 +105,30 @@ def fixed_point(dynamics: Dynamics, reward: Tensor, choose: Choice) -> Tensor:
 
     def newton(best: _Sweep) -> _Sweep:
         """It can cycle in games, so only its best point is kept."""
-        now = best
+        now, misses = best, 0
         for _ in range(NEWTON_STEPS):
             now = sweep(now.value - now.change + dynamics.accumulate(now.play, now.change))
-            best = now if now.residual < best.residual else best
-            if within(best, wanted):
+            best, misses = (now, 0) if now.residual < best.residual else (best, misses + 1)
+            if within(best, wanted if misses < 4 else tolerated):
                 break
         return best
 
-    states = value.shape[1]
-    use_newton = states <= NEWTON_STATES and not dynamics.may_go_on
-    # Newton's turn comes once the sweeps have cost as much as it would, then ever more rarely.
-    newton_at = states**3 // (50 * dynamics.weight.numel())
     # Without a real discount, the residual can stand still while values cross the whole game.
-    patience = 50 if dynamics.slack > 1e-4 else 2 * states + 50
+    slow = dynamics.slack <= 1e-4
+    patience = 2 * value.shape[1] + 50 if slow else 50
     now, lowest, lowest_at, sweeps = sweep(value), torch.inf, 0, 0
     while not within(now, wanted):
-        stalled = sweeps - lowest_at > patience
-        if use_newton and (sweeps >= newton_at or stalled):
+        if sweeps >= newton_at and not dynamics.may_go_on:  # and then ever more rarely
             now, newton_at = newton(now), 2 * sweeps + NEWTON_STEPS
         else:
             now = sweep(now.value)
         sweeps += 1
-        if now.residual < lowest * (1 - 10 * SLIGHT) ** patience:
+        close = within(now, tolerated, rounding=1e-13)
+        if now.residual < lowest * (0.9 if close else (1 - 10 * SLIGHT) ** patience):
             lowest, lowest_at = now.residual, sweeps
-        elif stalled and within(now, tolerated, rounding=1e-13):
+        elif close and sweeps - lowest_at > NEWTON_STEPS:
             break  # on the noise of an LP solver
-        elif stalled:
+        elif not close and sweeps - lowest_at > patience:
             raise ConvergenceError(
                 f"values still change by {now.residual:.3g} a step, because play can go on for "
                 "ever; use a smaller gamma"

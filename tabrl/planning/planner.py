@@ -9,8 +9,10 @@ from ..checks import Probability, checked
 from ..games import MarkovGame
 from ..games.markov_game import checked_game
 from ..solvers import Solver, solve
-from .fixed_point import SLIGHT, Dynamics, fixed_point
+from .fixed_point import SLIGHT, Dynamics, approach
 from .implicit import action_values, wants_gradients, with_gradients
+
+RUNGS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, SLIGHT)  # extra discounts, on the way to a gamma near 1
 
 
 class Plan(NamedTuple):
@@ -64,11 +66,12 @@ def _solved(game: MarkovGame, gamma: float, solver: Solver) -> Plan:
         value, row, col = solve_states(game, q, solver)
         return value, row[..., None] * col[..., None, :]
 
-    def optimal_q(dynamics: Dynamics) -> Tensor:
-        return (reward + dynamics.expect(fixed_point(dynamics, reward, minimax)))[0]
-
-    q = optimal_q(dynamics)
+    # Newton cycles where little is discounted, unless it starts near the answer.
+    shares = [share for share in RUNGS if share > 20 * dynamics.slack or dynamics.may_go_on]
+    *nearly, value = approach(dynamics, reward, minimax, shares)
+    q = (reward + dynamics.expect(value))[0]
     value, row, col = solve_states(game, q, solver)
     if dynamics.may_go_on:  # waiting for ever ties with winning, until a slight discount parts them
-        _, row, col = solve_states(game, optimal_q(dynamics.discounted(SLIGHT)), solver)
+        hurried = reward + dynamics.discounted(SLIGHT).expect(nearly[-1])
+        _, row, col = solve_states(game, hurried[0], solver)
     return Plan(q, value, row, col)
