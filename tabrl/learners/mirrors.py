@@ -29,36 +29,28 @@ def tables(layout: Layout) -> dict[str, Memory]:
     """What the functions below read."""
     if count(layout) == 1:
         return {}
-    images = []
-    for states, row, col, swaps_seats in _symmetries(layout):
-        actions = torch.meshgrid(row, col, indexing="ij")
-        own, other = actions[::-1] if swaps_seats else actions
-        sign = torch.tensor(-1.0 if swaps_seats else 1.0, dtype=torch.float64, device=layout.device)
-        images.append((states, own, other, sign))
-    names = "mirror_states", "mirror_actions", "mirror_other_actions", "mirror_signs"
-    return {
-        name: SharedTable(torch.stack(parts))
-        for name, parts in zip(names, zip(*images, strict=True), strict=True)
-    }
-
-
-def _each(context: Context, table: str, *index: Tensor) -> Tensor:
-    images = torch.arange(count(context.layout), device=context.layout.device)[:, None, None]
-    return stored(context[table][images, *index])
+    states, actions, signs = [], [], []
+    for image in _symmetries(layout):
+        pair = torch.stack(torch.meshgrid(image.row_actions, image.col_actions, indexing="ij"), -1)
+        states.append(image.states)
+        actions.append(pair.flip(-1) if image.swaps_seats else pair)
+        signs.append(pair.new_tensor(-1 if image.swaps_seats else 1).double())
+    each = {"mirror_states": states, "mirror_actions": actions, "mirror_signs": signs}
+    return {name: SharedTable(torch.stack(parts, -1)) for name, parts in each.items()}
 
 
 def of_state(context: Context, state: Tensor) -> Tensor:
     """From `[envs, runs]` to `[images, envs, runs]`, as in the other two."""
-    return state[None] if count(context.layout) == 1 else _each(context, "mirror_states", state)
-
-
-def of_actions(context: Context, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
     if count(context.layout) == 1:
-        return own[None], other[None]
-    return (
-        _each(context, "mirror_actions", own, other),
-        _each(context, "mirror_other_actions", own, other),
-    )
+        return stored(state)[None]
+    return stored(context["mirror_states"][stored(state)])
+
+
+def of_actions(context: Context, own: Tensor, other: Tensor) -> Tensor:
+    """Both players', stacked."""
+    if count(context.layout) == 1:
+        return torch.stack([own, other])[:, None]
+    return stored(context["mirror_actions"][stored(own), stored(other)])
 
 
 def of_reward(context: Context, reward: Tensor) -> Tensor:

@@ -10,9 +10,14 @@ from tabrl import InputError, MarkovGame, best_response, make_env, plan
 from tabrl.games import Symmetry
 from tabrl.learners.replay import worst_return
 from tabrl.learners.safe import SafeTD
+from tabrl.learners.tallies import Tally
 from tests.games import one_state, random_arrays, random_game, shapley, tensor, train
 
 FAST = {"num_envs": 32, "seeds": 3, "eval_every": 10**6}
+
+
+def tallies(result):
+    return Tally.unpacked(result.tables["tallies"].movedim(-1, 0))
 
 
 def recorded():
@@ -55,18 +60,18 @@ def test_every_move_and_its_images_are_tallied(name, envs, seat):
     steps = 60 if envs == 1 else 10 * envs
     result = train(game, learner, seat=seat, steps=steps, num_envs=envs, seeds=2, metrics=[])
     assert len(moves) >= steps
-    tables = {name: table[0].numpy() for name, table in result.tables.items()}
-    tries, rewards = np.zeros((2, *tables["q"].shape))
+    tally = tallies(result)
+    tries, rewards = np.zeros((2, *result.q.shape[1:]))
     arrivals = {cell: Counter() for cell in np.ndindex(tries.shape)}
     for state, a, b, reward, after, done in with_images(game.seen_from(seat), moves):
         tries[state, a, b] += 1
         rewards[state, a, b] += reward
         arrivals[state, a, b].update([] if done else [after])
-    np.testing.assert_array_equal(tables["tries"], tries)
-    np.testing.assert_allclose(tables["reward_sums"], rewards, atol=1e-12)
+    np.testing.assert_array_equal(tally.tries[0], tries)
+    np.testing.assert_allclose(tally.reward_sum[0], rewards, atol=1e-12)
     for cell, seen in arrivals.items():
-        *counts, unlisted = tables["arrivals"][cell]
-        listed = {s: n for s, n in zip(tables["next_states"][cell], counts, strict=False) if n}
+        unlisted, states, counts = (field[..., 0, *cell].tolist() for field in tally[3:])
+        listed = {state: count for state, count in zip(states, counts, strict=True) if count}
         assert listed.items() <= seen.items()
         assert len(listed) == min(len(seen), 4)
         assert unlisted + sum(listed.values()) == seen.total()
@@ -76,8 +81,9 @@ def test_it_solves_four_cell_against_an_opponent_that_avoids_most_actions(four_c
     keywords = FAST | {"opponent": "optimal", "steps": 9600}
     safe = train(four_cell, SafeTD(), **keywords)
     assert safe.curves["exploitability"].max() < 0.015
-    assert (safe.tables["tries"] == 0).any()
-    assert (safe.q[safe.tables["tries"] == 0] == worst_return(-1, 0.9)).all()
+    untried = tallies(safe).tries == 0
+    assert untried.any()
+    assert (safe.q[untried] == worst_return(-1, 0.9)).all()
     one_seat = train(replace(four_cell, symmetries=()), SafeTD(), **keywords)
     assert one_seat.curves["exploitability"].min() > 0.2
 
@@ -105,8 +111,7 @@ def test_without_symmetry_it_learns_the_game_in_which_the_untried_is_worst(decla
 def test_next_states_beyond_the_list_still_count():
     game = random_game(6, 2, 2)
     result = train(game, SafeTD(), successors=1, gamma=0.6, steps=12_800, **FAST)
-    unlisted = result.tables["arrivals"].sum((0, 1, 2, 3))
-    assert unlisted[1] > unlisted[0]
+    assert tallies(result).unlisted_arrivals.sum() > tallies(result).arrivals.sum()
     assert_close(result.q[:, :5].mean(0), plan(game, 0.6).q[:5], atol=0.06, rtol=0)
 
 
@@ -144,7 +149,7 @@ def test_a_symmetry_that_fixes_a_state_teaches_the_other_seat():
     game = one_state(payoff, symmetries=[Symmetry([0], same, same, swaps_seats=True)])
     result = train(game, SafeTD(), opponent=[[0.5, 0.5, 0]], steps=60)
     assert result.q[0, 0].flatten()[:-1].tolist() == pytest.approx(np.ravel(payoff)[:-1])
-    assert result.tables["tries"][0, 0, 2, 2] == 0
+    assert tallies(result).tries[0, 0, 2, 2] == 0
 
 
 @pytest.mark.parametrize(
