@@ -31,9 +31,8 @@ def configure(
     """`keywords` hold the env, the players and `Options`. With no `device`, the best is taken."""
     keywords = dict(keywords)
     env, learner, opponent, preset = map(keywords.pop, ("env", "learner", "opponent", "preset"))
-    options = checked(
-        "", {name: keywords.pop(name) for name in Options.model_fields if name in keywords}, Options
-    )
+    given = {name: keywords.pop(name, None) for name in Options.model_fields}
+    options = checked("", {name: x for name, x in given.items() if x is not None}, Options)
     if env is None:
         raise InputError("env is needed, such as 'four-cell'")
     if preset is not None:
@@ -46,6 +45,8 @@ def configure(
         raise InputError(f"a Gymnasium or PettingZoo env is stepped on the CPU, not on {device}")
 
     own = LearnerSetup.of(learner, {k: None for e in options.settings or () for k in e} | keywords)
+    if game and given["num_envs"] is None:
+        options.num_envs = own.learner.default_envs
     grid = own.apply({k: v for k, v in keywords.items() if not k.startswith(("env.", PREFIX))})
     rival = learning_opponent(opponent, own, keywords)
     if not isinstance(made, MarkovGame):

@@ -30,7 +30,7 @@ class Options(BaseModel):
     episodes: Count | None = None
     eval_every: Count | None = None
     eval_episodes: Annotated[int, Field(ge=1, le=1000)] | None = None
-    num_envs: Annotated[int, Field(ge=1, le=MAX_ENVS)]
+    num_envs: Annotated[int, Field(ge=1, le=MAX_ENVS)] = 1
     metrics: tuple[Metric, ...] | None = None
     q_curves: list[Any]
     settings: Entries | None = None

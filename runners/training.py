@@ -30,7 +30,7 @@ def train(
     batches: Sequence[Mapping[str, Any]] | None = None,
     samples: int | None = None,
     sample_seed: int = 0,
-    num_envs: int = 1,
+    num_envs: int | None = None,
     eval_every: int | None = None,
     eval_episodes: int | None = None,
     metrics: Sequence[str] | None = None,

@@ -9,9 +9,11 @@ from torch import Tensor
 from ..engine.learner import Context, Layout, Transition
 from ..engine.memory import Memory, Table
 from ..errors import InputError
+from .explorers import EpsilonGreedy
 from .fuzzy_encoder import Fuzzy
 from .gradient import GradientLearner, NonNegative
-from .parts import Encoder, Fraction, Update, of_action
+from .parts import Encoder, Explorer, Fraction, Schedule, Update, of_action
+from .schedules import Constant
 from .td import ScaledTD, td_target
 from .updates import Blended
 
@@ -21,15 +23,19 @@ class AdaptiveFuzzyQ(GradientLearner, ScaledTD):
     """The table learns by its TD update, and the sets descend the same squared error.
 
     `residual` is the share of the target's gradient that they follow too: with none, they chase the
-    target and can drift far off. With `lr = 0` they stay, and it is plain fuzzy Q-learning.
+    target and can drift far off. The error says nothing about a set that no input reaches, so
+    `coverage` also draws the sets to where the inputs are. With `lr = 0` they stay as they are.
     """
 
     encoder: Encoder = field(default_factory=lambda: Fuzzy(combine="product", rules="blend"))
+    explorer: Explorer = field(default_factory=lambda: EpsilonGreedy(0.05))
+    schedule: Schedule = field(default_factory=lambda: Constant(0.2))
     update_rule: Update = field(default_factory=Blended)
     gamma: Fraction = 0.99
-    lr: NonNegative = 0.001
+    lr: NonNegative = 0.003
     lr_decay: NonNegative = 0.001
     residual: Fraction = 1.0
+    coverage: NonNegative = 50.0
 
     @property
     def compiles(self) -> bool:
@@ -56,7 +62,10 @@ class AdaptiveFuzzyQ(GradientLearner, ScaledTD):
         discount = torch.where(transition.terminated, 0.0, self.gamma)
         target = td_target(self.reward_scale * transition.reward, discount, later)
         q = of_action(self.view(context, transition.before).scores, transition.action)
-        return (target - q).square() / 2
+        misplaced = self._fuzzy.misplacement(context, transition.before.state)
+        # Weighted by the mean error, so that `coverage` does not depend on the rewards' unit.
+        pull = self.coverage * context["loss"].get() * (misplaced - misplaced.detach())
+        return (target - q).square() / 2 + pull
 
     def update(self, context: Context, transition: Transition) -> None:
         ScaledTD.update(self, context, transition)

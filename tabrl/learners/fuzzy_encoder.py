@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from math import isfinite, prod
 from typing import Annotated, Any, Literal, Self
 
+import torch
 from pydantic import Field
 from torch import Tensor
 
@@ -21,6 +22,7 @@ Shape = Literal["triangular", "trapezoidal", "gaussian"]
 
 DEFAULT_SETS = 5
 MAX_TOUCHED = 4096
+OUTSIDE = 0.02  # the share of an input's values that evenly used sets leave beyond each end
 LARGEST_BOUND = 1e30  # some envs write the largest float32 for infinity
 
 
@@ -67,16 +69,32 @@ class Fuzzy(Encoder):
         buffers = {name: SharedTable(buffer) for name, buffer in self.rule_base.named_buffers()}
         return {**buffers, **self.parameters(sizes.layout)}
 
-    def knot_curves(self, context: Context) -> dict[str, Tensor]:
-        """Where each run's knots are now, under names such as "sets/speed/2"."""
-        assert context.layout.box
+    def knots(self, context: Context) -> list[Tensor]:
+        """For each input, where they are now: `[knots, runs]`."""
         own = {name: memory.data for name, memory in context.memory.items()}
+        partitions = enumerate(self.rule_base.partitions)
+        return [partition.knots(own_state(own, place)).T for place, partition in partitions]
+
+    def knot_curves(self, context: Context) -> dict[str, Tensor]:
+        """The same under names such as "sets/speed/2"."""
+        assert context.layout.box
+        names = context.layout.box.names or range(len(self.rule_base.partitions))
         return {
             f"sets/{name}/{number}": knot
-            for place, partition in enumerate(self.rule_base.partitions)
-            for name in [context.layout.box.names[place] if context.layout.box.names else place]
-            for number, knot in enumerate(partition.knots(own_state(own, place)).T)
+            for name, knots in zip(names, self.knots(context), strict=True)
+            for number, knot in enumerate(knots)
         }
+
+    def misplacement(self, context: Context, state: Tensor) -> Tensor:
+        """`[envs, runs]`: the quantile loss, least where each gap holds as many of the inputs."""
+        losses = []
+        for x, knots in zip(state, self.knots(context), strict=True):
+            shares = torch.linspace(
+                OUTSIDE, 1 - OUTSIDE, len(knots), dtype=x.dtype, device=x.device
+            )
+            beyond = (x - knots[:, None]) / (knots[-1] - knots[0]).detach()
+            losses.append((beyond * (shares[:, None, None] - (beyond < 0).double())).sum(0))
+        return sum(losses[1:], losses[0])
 
     def encode(self, context: Context, state: Tensor) -> Rows:
         own = {name: memory.data for name, memory in context.memory.items()}
