@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
+from reprlib import repr as abbreviated
 from typing import TYPE_CHECKING
 
 from ..errors import WorkerError
@@ -69,7 +70,9 @@ def conduct(study: Study, out: Path | None, progress: bool, begun: About | None 
 
         runs = sum(gatherer.runs for gatherer in gatherers)
         routes = ", ".join(dict.fromkeys(batch.route for batch in study.batches))
-        bar.update(task, description=f"Training {runs:,} runs ({routes})", total=runs)
+        bar.update(
+            task, description=f"Training {runs:,} run{'s' * (runs > 1)} ({routes})", total=runs
+        )
         show_bar()
         failures = {}
         source = cluster.news([*shards.values()]) if cluster else _local_news(study, dict(shards))
@@ -89,6 +92,10 @@ def conduct(study: Study, out: Path | None, progress: bool, begun: About | None 
             raise _failure(study, failures) from next(iter(failures.values()))
 
         result = joined([gatherer.result() for gatherer in gatherers])
+        if diverged := result.diverged:
+            logging.getLogger("tabrl").warning(
+                f"These runs diverged, so their results are NaN: {abbreviated(diverged)}"
+            )
         if out and board:
             _finish(result, out, board, study.options.report)
         return result
@@ -121,6 +128,7 @@ def _shards(study: Study, out: Path | None) -> dict[int, Shard]:
             study.batches[piece.batch].part(piece.runs),
             out and folder.checkpoint(out.absolute(), number),
             study.options.checkpoint_every,
+            alone=len(study.pieces) == 1,
         )
         for number, piece in enumerate(study.pieces)
     }

@@ -92,7 +92,7 @@ class Judge:
             rates["win_rate"] = new["wins"] / (new["wins"] + new["losses"])
         for name, rate in rates.items():  # where no episode has ended since, the last rate stands
             self.latest[name] = torch.where(rate.isnan(), self.latest.get(name, rate), rate)
-        now = dict(self.latest)
+        now = self.latest | {"diverged": self.batch.diverged.clone()}
         if "best" in totals:
             now["best_return"] = totals["best"].nan_to_num(neginf=torch.nan)
         if self.visits is not None:  # among the rows that were reached
@@ -132,7 +132,9 @@ class Judge:
             cells = seen["watched"][:, :, place]
             names = q_curve_names(self.game, state, cells.shape[2:])
             curves |= dict(zip(names, cells.flatten(2).unbind(-1), strict=True))
-        return {name: curve.cpu() for name, curve in curves.items()}
+        return {
+            name: x.masked_fill(seen["diverged"], torch.nan).cpu() for name, x in curves.items()
+        }
 
     def _legal_cells(self) -> Tensor | slice:
         assert self.game

@@ -1,5 +1,6 @@
 """Playing learned policies, frozen and without exploration."""
 
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -41,6 +42,8 @@ def evaluate(
         raise InputError(f"all the runs together may play at most {MAX_EPISODES:,} episodes")
     workers = checked("workers", workers, Count | None)
     max_moves = checked("max_moves", max_moves, Count)
+    if diverged := result.diverged:
+        result = _playable(result)
     if result.game and env is None:
         played = _game_scores(result.game, result, episodes, seed, max_moves)
     else:
@@ -49,11 +52,20 @@ def evaluate(
         played = scores(stepped, players, episodes, seed, progress, max_moves, workers)
         if result.seat == "col":
             played = played._replace(returns=-played.returns)
-    metrics = result.metrics
+    played.returns[:, diverged], metrics = torch.nan, result.metrics
     return [
         {key: value for key, value in run.items() if key not in metrics} | summary
         for run, summary in zip(result.runs, played.summaries(), strict=True)
     ]
+
+
+def _playable(result: Result) -> Result:
+    """Runs that diverged play by tables of zeros, and their scores are then dropped."""
+    own, *others = (
+        replace(side, tables={name: table.nan_to_num() for name, table in side.tables.items()})
+        for side in filter(None, (result, result.opponent))
+    )
+    return replace(own, opponent=next(iter(others), None))
 
 
 def _game_scores(

@@ -57,6 +57,12 @@ class Result:
         names = [name for batch in self.batches for name in (*batch.curves, "greedy_return")]
         return [n for n in dict.fromkeys(names) if any(n in b.runs[0] for b in self.batches)]
 
+    @property
+    def diverged(self) -> list[int]:
+        """The runs whose numbers stopped being finite. Their tables and metrics are NaN."""
+        broken = [batch.policy.flatten(1).isnan().any(1) for batch in self.batches]
+        return torch.cat(broken).nonzero().flatten().tolist()
+
     def act(
         self,
         observation: Any,
@@ -66,6 +72,8 @@ class Result:
     ) -> int:
         """An action drawn from one run's policy. A game's state may be a number or a label."""
         run, spaces = self.checked_run(run), own_spaces(self)
+        if self.policy[run].isnan().any():
+            raise InputError(f"run {run} diverged, so it has no policy")
         row = self.game.index(observation) if self.game else observation
         state, mask = spaces.read(row, action_mask)
         if spaces.states and mask is None:

@@ -10,7 +10,7 @@ import torch
 
 from ..engine.batch import Batch
 from ..engine.routes import stepper
-from ..errors import InputError
+from ..errors import ConvergenceError, InputError
 from ..learners.frozen import Frozen
 from .episodes import MAX_MOVES
 from .experiment import Experiment
@@ -32,13 +32,14 @@ class Shard(NamedTuple):
     experiment: Experiment  # of its runs alone
     checkpoint: Path | None
     checkpoint_every: float  # seconds
+    alone: bool  # whether it is the whole experiment
 
 
 @torch.no_grad()
 def reports(shard: Shard) -> Generator[Report, None, None]:
     if shard.checkpoint is None:
         with closing(shard.experiment.batch()) as batch:
-            yield from _Training(shard.experiment, batch).reports()
+            yield from _Training(shard, batch).reports()
         return
     with locked(shard.checkpoint.with_suffix(".lock"), str(shard.checkpoint), LOCK_SECONDS):
         yield from _checkpointed(shard, shard.checkpoint)
@@ -65,7 +66,7 @@ def _checkpointed(shard: Shard, path: Path) -> Iterator[Report]:
         yield earlier
         return
     with closing(shard.experiment.batch()) as batch:
-        training = _Training(shard.experiment, batch)
+        training = _Training(shard, batch)
         if earlier:
             training.restore(path)
         saved_at = monotonic()
@@ -88,8 +89,9 @@ def _checkpointed(shard: Shard, path: Path) -> Iterator[Report]:
 
 
 class _Training:
-    def __init__(self, experiment: Experiment, batch: Batch) -> None:
-        self.experiment, self.batch = experiment, batch
+    def __init__(self, shard: Shard, batch: Batch) -> None:
+        self.experiment = experiment = shard.experiment
+        self.batch, self.alone = batch, shard.alone
         self.judges = {
             seat: Judge(experiment, batch, seat)
             for seat, (learner, _) in experiment.players.items()
@@ -130,6 +132,8 @@ class _Training:
                     yield Report(batch.reached())
                     reported_at = monotonic()
             batch.check()
+            if self.alone and batch.diverged.all():
+                raise ConvergenceError("every run is no longer finite; try smaller steps")
             if point < experiment.points[-1]:
                 for judge in self.judges.values():
                     judge.snapshot()
@@ -156,6 +160,13 @@ class _Training:
             last[seat] = judge.curves()
             judge.restore(before)
         tables = {seat: self.batch.tables(seat) for seat in experiment.players}
+        if len(diverged := self.batch.diverged.nonzero().flatten().cpu()):
+            for seat in self.judges:
+                tables[seat] |= {
+                    name: table.index_fill(0, diverged, torch.nan)
+                    for name, table in tables[seat].items()
+                    if table.is_floating_point()
+                }
         final = Report(experiment.points[-1], 0, _joined([*self.judged, last]), tables)
         if not experiment.greedy_episodes:
             return final

@@ -11,7 +11,7 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from functools import cached_property, partial
 from math import ceil
 from pathlib import Path
 from traceback import FrameSummary
@@ -33,6 +33,7 @@ Tensors = dict[str, Tensor]
 
 OPTIONS = {
     "cpp.enable_tiling_heuristics": False,  # the heuristics leave loops with gathers scalar
+    "cpp.threads": 1,  # cores share the runs as processes, which never wait for each other
     "cpp.enable_loop_tail_vec": False,  # scalar tails build sooner, and make a lone run fast
     "aot_inductor.precompile_headers": False,  # they cost more than a few builds gain
     "aot_inductor.enable_line_tables": False,  # for profilers; they slow the C++ compiler
@@ -42,8 +43,9 @@ OPTIONS = {
 EDITS = Path(cpp_edits.__file__).read_text(encoding="utf-8")
 # The batch size that code is generated for. It is fixed, so that all batches get the same code.
 TYPICAL_BATCH = {"cpu": 256, "cuda": 65_536}
-BLOCK = 128  # the runs that a CPU works on at a time
-BLOCK_WORK = 200_000  # the fewest runs times calls that repay cutting a block out
+# A CPU works on one block of runs at a time: as many as its cache holds, within these bounds.
+BLOCK_RUNS, BLOCK_BYTES = (32, 128), 2**20
+BLOCK_WORK = 50_000  # the fewest runs times calls that repay cutting a block out
 SAMPLE_BATCHES = *range(2, 34), 255, 256, 257, 1024, 2**20  # compiled code must hold for them all
 # These hand a tensor's numbers to Python, where compiled code cannot follow.
 READS = {"item", "tolist", "numpy", "__array__", "__bool__", "__int__", "__index__", "__float__"}
@@ -165,7 +167,7 @@ class Kernel:
 
     def _repeat_in_blocks(self, run: Callable[[Iterable[Tensor], int], None], calls: int) -> None:
         """All the calls on one block of the batch, then on the next, so that it stays in cache."""
-        size = 16 * ceil(max(BLOCK, BLOCK_WORK / max(calls, 1)) / 16)  # whole vectors
+        size = 16 * ceil(max(self._block, BLOCK_WORK / max(calls, 1)) / 16)  # whole vectors
         if size >= self.batch:
             run(self.tensors.values(), calls)
             return
@@ -178,6 +180,11 @@ class Kernel:
             for view, tensor in zip(views, block, strict=True):
                 if tensor is not view:
                     view.copy_(tensor)
+
+    @cached_property
+    def _block(self) -> int:
+        each = sum(self._part(name, 0, 1).nbytes for name in self.batch_axes)
+        return min(max(BLOCK_BYTES // each, BLOCK_RUNS[0]), BLOCK_RUNS[1])
 
     def _part(self, name: str, first: int, size: int) -> Tensor:
         tensor, axis = self.tensors[name], self.batch_axes.get(name)

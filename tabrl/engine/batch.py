@@ -55,14 +55,21 @@ class Batch(ABC):
             "key": Register(keys(torch.tensor(seeds, device=layout.device))),
             "clock": layout.register(dtype=torch.int64),
         }
+        self.seeds = seeds
+        self.memory |= self._untrained()
+        self.busy = [f"{seat}/busy" for seat in players if f"{seat}/busy" in self.memory]
+        self.diverged = torch.zeros(len(seeds), dtype=torch.bool, device=layout.device)
+
+    def _untrained(self) -> dict[str, Memory]:
+        memory: dict[str, Memory] = {}
         for seat, (learner, settings) in self.players.items():
+            layout = replace(self.layouts[seat], seeds=tuple(self.seeds))
             values = torch.tensor([*settings.values()], dtype=torch.float64, device=layout.device)
             if settings:
-                self.memory[f"{seat}/settings"] = Register(values)
+                memory[f"{seat}/settings"] = Register(values)
             learner = with_values(learner, dict(zip(settings, values, strict=True)))
-            own = learner.init(replace(layouts[seat], seeds=tuple(seeds)))
-            self.memory |= {f"{seat}/{name}": memory for name, memory in own.items()}
-        self.busy = [f"{seat}/busy" for seat in players if f"{seat}/busy" in self.memory]
+            memory |= {f"{seat}/{name}": own for name, own in learner.init(layout).items()}
+        return memory
 
     @property
     def tensors(self) -> Tensors:
@@ -90,11 +97,12 @@ class Batch(ABC):
     def state(self) -> dict[str, Any]:
         """All that a fresh batch needs to go on from here. The tensors are not copies."""
         changing = {name: m.data for name, m in self.memory.items() if m.batch_axis is not None}
-        return {"tensors": changing}
+        return {"tensors": changing, "diverged": self.diverged}
 
     def restore(self, state: dict[str, Any]) -> None:
         for name, tensor in state["tensors"].items():
             self.memory[name].data.copy_(tensor)
+        self.diverged.copy_(state["diverged"])
 
     @abstractmethod
     def tally(self, seat: str) -> dict[str, Tensor]:
@@ -154,10 +162,14 @@ class Batch(ABC):
         return {name: table.cpu() for name, table in tables.items()}
 
     def check(self) -> None:
-        for seat in self.players:
-            learner, context = self.between_steps(seat)
-            # A sum is finite only if every entry is, and needs no copy of the table.
-            if "q" in context.memory and not context["q"].data.sum().isfinite():
-                runs = (~context["q"].data.flatten(1).isfinite().all(1)).nonzero().flatten()
-                raise ConvergenceError(f"Q is no longer finite in runs {runs[:10].tolist()}")
+        """A run that diverged is marked and starts afresh, so that its NaNs stop no other."""
+        seated = [self.between_steps(seat) for seat in self.players]
+        broken = torch.stack([learner.diverged(context) for learner, context in seated]).any(0)
+        if broken.any():
+            self.diverged |= broken
+            for name, fresh in self._untrained().items():
+                if (axis := fresh.batch_axis) is not None:
+                    own = self.memory[name].data.movedim(axis, 0)
+                    own[broken] = fresh.data.movedim(axis, 0)[broken]
+        for learner, context in seated:
             learner.check(context)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -72,11 +73,18 @@ class Layout:
     ) -> Table:
         """`[runs, *shape]`. `fill` is a number, or one for each run."""
         fill = torch.as_tensor(fill, dtype=dtype, device=self.device).view(-1, *[1] * len(shape))
-        return Table(fill.expand(self.runs, *shape).clone(memory_format=torch.contiguous_format))
+        return Table(_empty((self.runs, *shape), fill).copy_(fill))
 
     def register(self, *shape: int, dtype: torch.dtype = torch.float64) -> Register:
         """`[*shape, runs]`, all zero."""
         return Register(torch.zeros(*shape, self.runs, dtype=dtype, device=self.device))
+
+
+def _empty(shape: tuple[int, ...], like: Tensor) -> Tensor:
+    """NumPy asks the system for huge pages, in which scattered reads are faster."""
+    if not like.is_cpu:
+        return like.new_empty(shape)
+    return torch.from_numpy(np.empty(shape, like.detach().numpy().dtype))
 
 
 @dataclass
@@ -146,6 +154,12 @@ class Learner(ABC):
     def curves(self, context: Context) -> dict[str, Tensor]:
         """Its own measures to log, each `[runs]`. It is called between steps, and may not write."""
         return {}
+
+    def diverged(self, context: Context) -> Tensor:
+        """bool `[runs]`: those whose numbers are no longer finite. Their results become NaN."""
+        if "q" not in context.memory:
+            return torch.zeros_like(context.clock, dtype=torch.bool)
+        return ~context["q"].data.flatten(1).sum(1).isfinite()  # a sum needs no copy of the table
 
     def check(self, context: Context) -> None:  # noqa: B027
         """Raise if learning has gone wrong. It is called between steps, so it may branch."""

@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..games import MarkovGame
 from ..games.sampling import Sampler
 from ..solvers.compiling import Tensors
+from . import masks
 from .batch import LONGEST_EPISODE, Batch, Player, Unit, endless_episode
 from .learner import Declared, Layout, Observation, Transition
 from .memory import Register, SharedTable
@@ -24,15 +25,6 @@ STRIDE_SECONDS = 0.25
 def _layout(game: MarkovGame, envs: int, runs: int) -> Layout:
     declared = Declared(game.legal_row, game.legal_col, game.symmetries, game.reward_bounds)
     return Layout(*game.shape, envs, runs, game.start.device, declared=declared)
-
-
-def _observations(tensors: Tensors, state: Tensor) -> dict[str, Observation]:
-    """What each seat sees."""
-    row, col = (
-        SharedTable(tensors[name])[state] > 0 if name in tensors else None
-        for name in ("game/legal_row", "game/legal_col")
-    )
-    return {"row": Observation(state, row, col), "col": Observation(state, col, row)}
 
 
 class Match(Batch):
@@ -60,8 +52,8 @@ class Match(Batch):
         first = Stream(self.memory["key"].data, before_time).uniform("start")
         self.memory |= {f"game/{name}": SharedTable(t) for name, t in sampler._asdict().items()}
         for seat, mask in zip(SEATS, (game.legal_row, game.legal_col), strict=True):
-            if mask is not None:  # as numbers, since bool tensors make for slow compiled code
-                self.memory[f"game/legal_{seat}"] = SharedTable(mask.double().contiguous())
+            if mask is not None:
+                self.memory[f"game/legal_{seat}"] = SharedTable(masks.packed(mask))
         self.memory["state"] = Register(sampler.start(first))
         self.memory["earned"] = layout.register(envs)  # in the episode under way
         # Wins, losses and returns are the row player's.
@@ -83,7 +75,7 @@ class Match(Batch):
         seated = {seat: self.seat(seat, memory, stream) for seat in self.players}
 
         state = memory["state"].get()
-        before = _observations(tensors, state)
+        before = self._observations(tensors, state)
         actions = {
             seat: learner.act(context, before[seat]) for seat, (learner, context) in seated.items()
         }
@@ -97,7 +89,7 @@ class Match(Batch):
             memory["age"].set(torch.where(terminated | truncated, 0, age))
         ended = terminated | truncated
 
-        arrived = _observations(tensors, after)
+        arrived = self._observations(tensors, after)
         for seat, (learner, context) in seated.items():
             own = (a, b, reward) if seat == "row" else (b, a, -reward)
             move = Transition(before[seat], *own, arrived[seat], terminated, truncated)
@@ -136,7 +128,7 @@ class Match(Batch):
         return int(self._progress(self.tensors).min())
 
     def observed(self, seat: str, state: Tensor) -> Observation:
-        return _observations(self.tensors, state)[seat]
+        return self._observations(self.tensors, state)[seat]
 
     def tally(self, seat: str) -> dict[str, Tensor]:
         episodes, wins, losses, returns = (self.memory[name].data.sum(0) for name in TALLIES)
@@ -145,6 +137,16 @@ class Match(Batch):
         if "best" in self.memory and seat == "row":
             tally["best"] = self.memory["best"].data.amax(0)
         return tally
+
+    def _observations(self, tensors: Tensors, state: Tensor) -> dict[str, Observation]:
+        """What each seat sees."""
+        row, col = (
+            masks.unpacked(SharedTable(tensors[name])[state], self.layouts[seat].actions)
+            if (name := f"game/legal_{seat}") in tensors
+            else None
+            for seat in SEATS
+        )
+        return {"row": Observation(state, row, col), "col": Observation(state, col, row)}
 
     def _progress(self, tensors: Tensors) -> Tensor:
         return tensors["clock"] if self.unit == "steps" else tensors["episodes"].sum(0)

@@ -36,7 +36,7 @@ class Stream:
 
     def __init__(self, key: Tensor, counter: Tensor) -> None:
         # The key enters twice, so that no run's stream is another's, shifted.
-        self._word = _mix(counter * INCREMENT + key) ^ key
+        self._word = stored(_mix(counter * INCREMENT + key) ^ key)
 
     def uniform(self, purpose: str) -> Tensor:
         """float64 in [0, 1). One purpose gives the same numbers, and others independent ones."""
@@ -54,4 +54,4 @@ def choose(probabilities: Tensor, uniform: Tensor) -> Tensor:
     index = torch.zeros_like(point, dtype=torch.int64)
     for place, edge in enumerate(edges, 1):
         index = torch.where(point >= edge, place, index)
-    return index
+    return stored(index)

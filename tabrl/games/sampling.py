@@ -42,14 +42,13 @@ def _slots(probability: Tensor, *fields: Tensor) -> Tensor:
 
 def _draw(table: Tensor, distribution: Tensor | int, uniform: Tensor) -> list[Tensor]:
     slots, width = table.shape[-2:]
+    fields, entries = width // 2, table.view(-1, width)
+    if slots == 1:
+        return [entries[distribution, 1 + n].expand_as(uniform) for n in range(fields)]
     spread = uniform * slots
     slot = distribution * slots + spread.long()
-    keep, *fields = (column[slot] for column in table.view(-1, width).T)
-    own, aliased = fields[: width // 2], fields[width // 2 :]
-    if slots == 1:
-        return own
-    kept = spread - spread.floor() < keep
-    return [torch.where(kept, *pair) for pair in zip(own, aliased, strict=True)]
+    first = slot * width + torch.where(spread - spread.floor() < entries[slot, 0], 1, 1 + fields)
+    return [table.view(-1)[n:][first] for n in range(fields)]
 
 
 def drawn(weights: Any, dice: np.random.Generator) -> int:
@@ -69,7 +68,11 @@ class Sampler(NamedTuple):
         # The sign says whether the episode ends: bool tensors make for slow compiled code.
         arrival = (game.next_state + 1) * torch.where(game.done, -1, 1)
         states = torch.arange(len(game.start), device=game.start.device)
-        return cls(_slots(game.probability, arrival, game.reward), _slots(game.start, states))
+        if game.start.count_nonzero() == 1:
+            states = states[game.start > 0]
+        return cls(
+            _slots(game.probability, arrival, game.reward), _slots(game.start[states], states)
+        )
 
     def start(self, uniform: Tensor) -> Tensor:
         return _draw(self.starts, 0, uniform)[0].long()

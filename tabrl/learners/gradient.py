@@ -12,7 +12,7 @@ from torch import Tensor
 from ..engine.learner import Context, Layout, Learner, Transition
 from ..engine.memory import Memory, Register, Table
 from ..engine.settings import Numeric, with_values
-from ..errors import ConvergenceError, InputError
+from ..errors import InputError
 from .optimizers import RunOptimizer
 
 NonNegative = Annotated[Numeric, Field(ge=0)]
@@ -102,14 +102,8 @@ class GradientLearner(Learner):
         begun = context["descents"].data > 0
         return {name: torch.where(begun, context[name].data, torch.nan) for name in CURVES}
 
-    def check(self, context: Context) -> None:
-        if (failed := ~context["gradient_norm"].data.isfinite()).any():
-            raise diverged(failed)
-
-
-def diverged(failed: Tensor) -> ConvergenceError:
-    runs = failed.nonzero().flatten()[:10].tolist()
-    return ConvergenceError(f"gradients are no longer finite in runs {runs}; try a smaller lr")
+    def diverged(self, context: Context) -> Tensor:
+        return ~context["gradient_norm"].data.isfinite() | super().diverged(context)
 
 
 def _per_run(loss: Tensor, context: Context) -> Tensor:

@@ -20,7 +20,7 @@ from ..solvers.certificate import dominated
 from . import minibatch
 from .encoders import Identity
 from .explorers import EpsilonGreedy
-from .gradient import GradientLearner, NonNegative, diverged
+from .gradient import GradientLearner, NonNegative
 from .minimax import Minimax
 from .networks import Network, mlp
 from .parts import Changes, Explorer, Fraction, Sizes, View, best_actions, evenly
@@ -94,9 +94,8 @@ class GradientMinimaxQ(GradientLearner):
         self, context: Context, observation: Observation, solver: Solver
     ) -> tuple[Tensor, Tensor]:
         """The differentiable value `[envs, runs]`, and the strategy `[actions, envs, runs]`."""
-        q = self.q(context, observation.state)
-        if (failed := ~q.isfinite().flatten(0, -2).all(0)).any():
-            raise diverged(failed)
+        # The solvers refuse NaN. It still reaches the loss, which marks the run as diverged.
+        q = self.q(context, observation.state).nan_to_num(0, 0, 0)
         legal, other_legal = (
             torch.ones_like(like, dtype=torch.bool) if mask is None else mask
             for mask, like in zip(observation[1:], (q[:, 0], q[0]), strict=True)

@@ -14,6 +14,7 @@ from ..engine.memory import Memory
 from ..engine.settings import Numeric
 from ..engine.streams import choose
 from ..errors import InputError
+from ..solvers.compiling import stored
 
 Fraction = Annotated[Numeric, Field(ge=0, le=1)]
 StepSize = Annotated[Numeric, Field(gt=0, le=1)]
@@ -139,7 +140,7 @@ def of_action(values: Tensor, action: Tensor) -> Tensor:
 
 def best_actions(scores: Tensor, legal: Tensor) -> Tensor:
     """Equal probabilities for the legal actions with the highest score."""
-    scores = torch.where(legal, scores, -torch.inf)
+    scores = stored(torch.where(legal, scores, -torch.inf))
     return evenly(scores == scores.amax(0))
 
 

@@ -7,7 +7,7 @@ from torch import optim
 from torch.testing import assert_close
 
 import tabrl
-from tabrl import ConvergenceError, InputError
+from tabrl import InputError
 from tabrl.engine.batch import Player
 from tabrl.engine.match import Match
 from tabrl.engine.routes import _kernel
@@ -93,7 +93,7 @@ def test_the_traced_step_holds_the_backward_pass_for_any_batch():
     traced, eager = (bowls("adam", [0.1, 0.2, 0.3], "steps") for _ in range(2))
     graph, _ = _kernel(bowls("adam", [0.1], "steps")).trace()
     for _ in range(3):
-        graph(*traced.tensors.values())
+        graph(*traced.tensors.values(), torch.tensor([0]))
         eager.step(eager.tensors)
     assert_close(traced.tensors, eager.tensors)
 
@@ -105,8 +105,8 @@ def test_curves_of_the_loss_and_the_gradient():
 
 
 def test_divergence_is_reported():
-    with pytest.raises(ConvergenceError, match=r"runs \[1\]; try a smaller lr"):
-        train(one_state([[0]]), Bowl("sgd"), lr=[0.001, 10], steps=20, eval_every=20)
+    result = train(one_state([[0]]), Bowl("sgd"), lr=[0.001, 10], steps=20, eval_every=20)
+    assert result.diverged == [1]
 
 
 @pytest.mark.parametrize(

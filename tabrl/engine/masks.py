@@ -1,0 +1,23 @@
+"""Legal actions as the bits of a few words, so that a step finds a state's in one read."""
+
+import torch
+from torch import Tensor
+
+from ..solvers.compiling import stored
+
+BITS = 32
+
+
+def packed(legal: Tensor) -> Tensor:
+    """From bool `[states, actions]`, int64 `[states, words]`."""
+    places = torch.arange(BITS, device=legal.device)
+    words = [(part.long() << places[: part.shape[1]]).sum(1) for part in legal.split(BITS, 1)]
+    return torch.stack(words, 1)
+
+
+def unpacked(words: Tensor, actions: int) -> Tensor:
+    """From `[words, envs, runs]`, bool `[actions, envs, runs]`."""
+    numbers, words = torch.arange(actions, device=words.device), stored(words)
+    if actions > BITS:
+        words, numbers = words[numbers // BITS], numbers % BITS
+    return (words >> numbers[:, None, None]) & 1 > 0
