@@ -11,6 +11,7 @@ from typing import Any
 
 from .checks import checked
 from .errors import InputError, unknown_name
+from .extras import needed
 from .games import MarkovGame, matrix, npz, open_spiel, toy_text
 from .games.four_cell import four_cell
 from .games.grid import grid
@@ -18,7 +19,7 @@ from .games.soccer import soccer
 from .naming import is_file_reference, look_up
 from .stepped_env import Spaces, SteppedEnv
 
-OPEN_SPIEL = "openspiel:"
+OPEN_SPIEL, PETTING_ZOO = "openspiel:", "pettingzoo:"
 
 
 def _ms_pacman(**options: Any) -> Any:
@@ -60,6 +61,17 @@ def make_env(env: Any, stepped: bool = False, **options: Any) -> Any:
     return made if stepped else toy_text.as_game(made) or made
 
 
+def finite_game(env: Any) -> MarkovGame:
+    """The game that a name, file, factory or object stands for."""
+    made = make_env(env)
+    if not isinstance(made, MarkovGame):
+        raise InputError(
+            f"{type(made.unwrapped).__name__} can only be stepped, and "
+            "this needs a MarkovGame, whose probabilities are known"
+        )
+    return made
+
+
 def trainable(env: Any, options: dict[str, Any]) -> MarkovGame | SteppedEnv:
     """A game on the CPU, or a way to make as many copies of a stepped env as the runs need."""
     made = make_env(env, **options)
@@ -90,8 +102,10 @@ def _made(env: Any, options: dict[str, Any]) -> Any:
     return made
 
 
-def _reader(env: Any) -> Callable[..., MarkovGame] | None:
-    """The factory for a game's file, or for one of OpenSpiel's names."""
+def _reader(env: Any) -> Callable[..., Any] | None:
+    """The factory for a game's file, or for one of OpenSpiel's or PettingZoo's names."""
+    if isinstance(env, str) and env.startswith(PETTING_ZOO):
+        return partial(_from_pettingzoo, env.removeprefix(PETTING_ZOO))
     if isinstance(env, str) and (
         env.startswith(OPEN_SPIEL) or env.partition("(")[0] in open_spiel.NAMES
     ):
@@ -127,6 +141,16 @@ def _from_spec(spec: Any, options: dict[str, Any]) -> Any:
     except (gymnasium.error.Error, TypeError, LookupError, ValueError) as error:
         cause = f"{type(error).__name__}: {error}".splitlines()[0]
         raise InputError(f"cannot make {spec.id}: {cause}") from error
+
+
+def _from_pettingzoo(name: str, /, **options: Any) -> Any:
+    pettingzoo = needed("pettingzoo", extra="pettingzoo")
+    from pettingzoo.env_registry.exceptions import PettingZooRegistryError
+
+    try:
+        return pettingzoo.make("parallel", name, **options)
+    except (PettingZooRegistryError, TypeError, ValueError, AssertionError) as error:
+        raise InputError(f"cannot make {name}: {error}") from error
 
 
 def _check_options(factory: Callable[..., Any], options: dict[str, Any]) -> None:

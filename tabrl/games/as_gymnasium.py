@@ -6,12 +6,12 @@ import gymnasium
 from gymnasium.spaces import Discrete
 
 from ..checks import Seat
-from ..envs import make_env
+from ..envs import finite_game
 from ..errors import InputError, unknown_name
 from ..planning import plan
 from ..planning.evaluation import checked_policy
 from .live import RENDER_MODES, LiveGame
-from .markov_game import MarkovGame, checked_game
+from .markov_game import MarkovGame
 from .sampling import drawn
 
 
@@ -46,7 +46,7 @@ def to_gymnasium(
     render_mode: str | None = None,
 ) -> GameEnv:
     """`opponent` is "random", "optimal" for this `gamma`, or probabilities `[S, its actions]`."""
-    game = checked_game(make_env(game)).to("cpu").seen_from(seat)
+    game = finite_game(game).to("cpu").seen_from(seat)
     theirs = game.seen_from("col")
     if isinstance(opponent, str):
         if opponent not in ("random", "optimal"):

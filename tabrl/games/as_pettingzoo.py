@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from ..envs import make_env
+from ..envs import finite_game
 from ..extras import needed
 from .live import RENDER_MODES, LiveGame
-from .markov_game import MarkovGame, checked_game
+from .markov_game import MarkovGame
 
 if TYPE_CHECKING:
     from pettingzoo import ParallelEnv
@@ -61,4 +61,4 @@ class ParallelGameEnv(ParallelEnv):
 
 
 def to_pettingzoo(game: Any, render_mode: str | None = None) -> ParallelGameEnv:
-    return ParallelGameEnv(checked_game(make_env(game)), render_mode)
+    return ParallelGameEnv(finite_game(game), render_mode)

@@ -256,12 +256,6 @@ class MarkovGame:
         return changed
 
 
-def checked_game(game: Any) -> MarkovGame:
-    if not isinstance(game, MarkovGame):
-        raise InputError(f"exact answers need a MarkovGame, not {type(game).__name__}")
-    return game
-
-
 def _check_shape(name: str, tensor: Tensor, shape: Sequence[int]) -> None:
     if list(tensor.shape) != list(shape):
         raise InputError(f"{name} must have shape {list(shape)}, not {list(tensor.shape)}")

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from ..checks import Probability, Seat, as_float64, checked, checked_distributions
+from ..envs import finite_game
 from ..errors import InputError
 from ..games import MarkovGame
-from ..games.markov_game import checked_game
 from .fixed_point import Dynamics, fixed_point
 from .flow import DENSE_STATES
 from .implicit import with_gradients
@@ -65,10 +65,10 @@ def _in_chunks(game: MarkovGame, function: Callable[..., Tensor], *policies: Ten
 
 
 def best_response(
-    game: MarkovGame, policy: Any, gamma: float = 0.9, seat: Seat = "row"
+    game: MarkovGame | str, policy: Any, gamma: float = 0.9, seat: Seat = "row"
 ) -> BestResponse:
     """The other seat's best reply to `policy`. Equally good actions share the probability."""
-    game = checked_game(game).seen_from(seat)
+    game = finite_game(game).seen_from(seat)
     gamma, policy = checked("gamma", gamma, Probability), checked_policy(game, policy)
     value, reply = _best_response(game, policy, gamma)
     return BestResponse(with_gradients(game, gamma, value, policy, reply), reply)
@@ -107,17 +107,20 @@ def shortfall(game: MarkovGame, optimal: Tensor, policy: Any, gamma: float) -> T
     return ((optimal - best_response(game, policy, gamma).value) @ game.start).clamp_min(0)
 
 
-def exploitability(game: MarkovGame, policy: Any, gamma: float = 0.9, seat: Seat = "row") -> Tensor:
+def exploitability(
+    game: MarkovGame | str, policy: Any, gamma: float = 0.9, seat: Seat = "row"
+) -> Tensor:
     """The game's value less what `policy` earns against its best response, from the start."""
-    game = checked_game(game).seen_from(seat)
+    game = finite_game(game).seen_from(seat)
     policy = checked_policy(game, policy)
     return shortfall(game, plan(game, gamma).value, policy, gamma)
 
 
 @torch.no_grad()
-def outcome_rates(game: MarkovGame, row: Any, col: Any) -> Rates:
+def outcome_rates(game: MarkovGame | str, row: Any, col: Any) -> Rates:
     """How episodes end between policies `[..., S, A]` and `[..., S, B]`. Batches broadcast."""
-    row = checked_policy(checked_game(game), row, "row")
+    game = finite_game(game)
+    row = checked_policy(game, row, "row")
     col = checked_policy(game.seen_from("col"), col, "col")
     batch = torch.broadcast_shapes(row.shape[:-2], col.shape[:-2])
     dynamics = Dynamics(game, gamma=1.0)

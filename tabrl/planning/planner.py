@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from ..checks import Probability, checked
+from ..envs import finite_game
 from ..games import MarkovGame
-from ..games.markov_game import checked_game
 from ..solvers import Solver, solve
 from .fixed_point import SLIGHT, Dynamics, approach
 from .implicit import action_values, wants_gradients, with_gradients
@@ -48,9 +48,9 @@ def solve_states(game: MarkovGame, q: Tensor, solver: Solver) -> tuple[Tensor, T
     return value, row, col
 
 
-def plan(game: MarkovGame, gamma: float = 0.9, solver: Solver = "auto") -> Plan:
+def plan(game: MarkovGame | str, gamma: float = 0.9, solver: Solver = "auto") -> Plan:
     """The minimax values of `game` for the row player, and an optimal policy for each player."""
-    game, gamma = checked_game(game), checked("gamma", gamma, Probability)
+    game, gamma = finite_game(game), checked("gamma", gamma, Probability)
     q, value, row, col = _solved(game, gamma, checked("solver", solver, Solver))
     if wants_gradients(game):
         value = with_gradients(game, gamma, value, row, col)
