@@ -10,6 +10,7 @@ from pydantic import Field, FiniteFloat
 
 from ..checks import Probability, checked
 from ..errors import InputError
+from ..text_files import read_text
 from .board import Board, Cell
 from .markov_game import MarkovGame
 from .rules import MAX_OUTCOMES
@@ -64,13 +65,7 @@ def grid(
 
 def _text(given: Any) -> str:
     if isinstance(given, Path) or (isinstance(given, str) and _names_a_file(given)):
-        try:
-            with Path(given).expanduser().open(encoding="utf-8-sig") as file:
-                given = file.read(LARGEST_MAP + 1)
-        except UnicodeError:
-            raise InputError(f"the map {given} must be saved as UTF-8 text") from None
-        except OSError as error:
-            raise InputError(f"cannot read the map {given}: {error.strerror}") from None
+        given = read_text(Path(given).expanduser())
     text = given if isinstance(given, str) else "\n".join(checked("map", given, list[str]))
     if len(text) > LARGEST_MAP:
         raise InputError(f"a map may have at most {LARGEST_MAP:,} characters")

@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 from ..checks import as_float64, checked
 from ..errors import InputError
 from .markov_game import LARGEST_REWARD, MarkovGame
-from .rules import action_labels
+from .rules import action_labels, check_size
 from .symmetry import Symmetry
 
 EPISODE = 100  # rounds after which endless play is cut, so that it has returns to report
@@ -31,6 +31,8 @@ def repeated(
     row, col = action_labels(tuple(payoff.shape) if actions is None else actions)
     if (len(set(row)), len(set(col))) != payoff.shape or (len(row), len(col)) != payoff.shape:
         raise InputError(f"actions must name each row and column of {list(payoff.shape)} once")
+
+    check_size((rounds or 1) * (payoff.numel() if recall and rounds != 1 else 1), payoff.numel(), 1)
 
     def step(now: Round, a: Hashable, b: Hashable) -> Iterator[tuple[float, Round, float, bool]]:
         left = now[0] and now[0] - 1

@@ -69,10 +69,10 @@ def _taxi(env: Any) -> Board:
     """Its walls stand between cells, so every second column is a wall or a gap."""
     marks = str.maketrans(" :|", "..#")
     rows = [row[1:-1].tobytes().decode().translate(marks) for row in env.desc[1:-1]]
-    places = [f"at {rows[row][2 * column]}" for row, column in env.locs]
+    places = [rows[row][2 * column] for row, column in env.locs]
     states = [tuple(env.decode(state)) for state in range(env.observation_space.n)]
     scenes = [
-        f"passenger {[*places, 'aboard'][passenger]}, bound for {places[goal][-1]}"
+        f"from {[*places, 'the taxi'][passenger]} to {places[goal]}"
         for _, _, passenger, goal in states
     ]
     cells = [(row, 2 * column) for row, column, *_ in states]
