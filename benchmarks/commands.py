@@ -18,7 +18,10 @@ CASES = [
     ("help", "--help", 1.5, 2),
     ("reproduction, first time", REPRODUCE, 240, 2),
     ("reproduction, compiled", REPRODUCE, 75, 2),
-    ("cached start, one step, saved", "train --env four-cell --steps 1 --no-progress", 5, 2),
+    ("one step, saved", "train --env four-cell --steps 1 --no-progress --no-report --out a", 5, 2),
+    ("resume, one more step", "resume a --steps 2 --no-progress", 5, 2),
+    ("report", "report a", 10, 2),
+    ("solve", "solve soccer", 10, 2),
 ]
 
 

@@ -3,6 +3,8 @@
 import time
 from typing import NamedTuple
 
+import numpy as np
+
 REPEATS = 3
 
 
@@ -37,3 +39,12 @@ def in_turns(*contenders, repeats=REPEATS):
     """Each one's best `Timed`. They take turns, so that a slow minute falls on them all."""
     turns = [[timed(contender) for contender in contenders] for _ in range(repeats)]
     return [min(own, key=lambda turn: turn.seconds) for own in zip(*turns, strict=True)]
+
+
+def agree(ours, theirs, game):
+    """The random draws differ, so the runs' mean sizes of Q must agree within their noise."""
+    legal = game.legal.flatten().numpy()
+    sizes = [np.abs(np.asarray(q).reshape(len(q), -1)[:, legal]).mean(1) for q in (ours, theirs)]
+    noise = np.sqrt(sum(size.var() for size in sizes) / len(ours))
+    allowed = 4 * noise if len(ours) > 1 else 0.1 * sizes[0].mean()
+    return abs(sizes[0].mean() - sizes[1].mean()) < allowed

@@ -7,7 +7,7 @@ import jax_minimax_q
 import jax_q
 import numba_learners
 import numpy as np
-from comparison import Comparison, in_turns
+from comparison import Comparison, agree, in_turns
 
 import tabrl
 
@@ -21,24 +21,17 @@ JOBS = [
     ("Taxi-v4", "q", PLAIN, jax_q, {1000: 4, 32: 1.2, 1: None}),
 ]
 STEPS = {1000: 100_000, 32: 1_000_000, 1: 10_000_000}
+CROWD, CROWD_STEPS = 4096, 400_000
 
 
-def agree(ours, theirs, legal):
-    """The random draws differ, so the runs' mean sizes of Q must agree within their noise."""
-    sizes = [np.abs(np.asarray(q).reshape(len(q), -1)[:, legal]).mean(1) for q in (ours, theirs)]
-    noise = np.sqrt(sum(size.var() for size in sizes) / len(ours))
-    allowed = 4 * noise if len(ours) > 1 else 0.1 * sizes[0].mean()
-    return abs(sizes[0].mean() - sizes[1].mean()) < allowed
-
-
-def comparisons():
+def comparisons(batches):
     for name, learner, settings, twin, targets in JOBS:
         game = tabrl.make_env(name)
         train = partial(tabrl.train, game, learner, **settings, **COMPILED)
         in_numba = numba_learners.learner(game, **settings)
         train(steps=1), in_numba(1, 1)
-        for runs, target in targets.items():
-            seeds, steps = jnp.arange(runs), STEPS[runs]
+        for runs in batches:
+            seeds, steps, target = jnp.arange(runs), STEPS[runs], targets[runs]
             in_jax = twin.learner(game, **settings).lower(seeds, steps).compile()
             ours, *peers = in_turns(
                 partial(train, seeds=runs, steps=steps),
@@ -47,6 +40,15 @@ def comparisons():
             )
             work = f"{name}, `{learner}`, {runs:,} x {steps:,} steps"
             for peer, theirs, aim in zip(("JAX", "Numba"), peers, (target, None), strict=True):
-                assert agree(ours.answer.q, theirs.answer, game.legal.flatten().numpy()), work
+                assert agree(ours.answer.q, theirs.answer, game), work
                 rates = (runs * steps / side.seconds for side in (ours, theirs))
                 yield Comparison(work, peer, *rates, aim)
+
+
+def on_two_cores():
+    job = partial(tabrl.train, "four-cell", seeds=CROWD, steps=CROWD_STEPS, **MINIMAX, **COMPILED)
+    two, one = in_turns(partial(job, workers=2), job, repeats=1)
+    assert two.answer.q.equal(one.answer.q)
+    rates = (CROWD * CROWD_STEPS / side.seconds for side in (two, one))
+    work = f"four-cell on two cores, {CROWD:,} x {CROWD_STEPS:,} steps"
+    yield Comparison(work, "tabrl on one", *rates, 1.7)

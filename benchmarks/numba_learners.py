@@ -111,7 +111,7 @@ def highest(row):
 
 def learner(game, alpha, epsilon, gamma):
     """A function from runs and steps to Q tables. Starts must be equally likely."""
-    edges = game.probability.cumsum(-1)[..., :-1].contiguous()
+    edges = np.asarray(game.probability).cumsum(-1)[..., :-1].copy()
     arrays = [np.asarray(t) for t in (game.next_state, game.reward, game.done, edges)]
     arrays.append(np.flatnonzero(game.start))
     if game.shape[2] > 1:

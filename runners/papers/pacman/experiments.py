@@ -34,6 +34,7 @@ def reproduce(out: Path, seeds: int = 4, episodes: int = 30, progress: bool = Tr
         episodes=episodes,
         eval_every=-(-episodes // POINTS),
         q_curves=WATCHED_RULES,
+        metrics=["mean_return", "best_return", "untried"],
         out=out / "machines",
         progress=progress,
     )
