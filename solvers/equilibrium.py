@@ -1,14 +1,26 @@
 """`solve`: checked input, a choice of solver, and a certified answer."""
 
+from collections.abc import Callable, Iterable
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
 
-from . import soft
-from .certificate import GAP_LIMIT, UnsolvedGameError, duality_gap, expected_payoff, rescale
+from . import soft, vertices
+from .certificate import (
+    GAP_LIMIT,
+    MOST_COMPILED,
+    Answer,
+    UnsolvedGameError,
+    duality_gap,
+    judged,
+    rescale_halves,
+)
+from .highs import solve_by_highs
+from .lanes import Route, lanes_for
 from .lp_layer import solve_by_layer
 from .simplex import solve_by_pivoting
 
@@ -19,6 +31,9 @@ TEMPERATURE = 0.1
 
 # Payoff entries solved together: few enough to stay in a CPU's cache, and to bound memory.
 CHUNK_ENTRIES = {"cpu": 2**17, "cuda": 2**25}
+
+# The counts of games, and of the actions that both players have, at which the exact method changes.
+FEW, MANY, LARGE = 32, 10_000, 32
 
 
 class Equilibrium(NamedTuple):
@@ -32,6 +47,7 @@ def solve(
     payoff: Tensor | ArrayLike,
     solver: Solver | Literal["soft"] = "auto",
     temperature: Tensor | ArrayLike | None = None,
+    route: Route = "auto",
 ) -> Equilibrium:
     """Solve zero-sum games `[..., m, n]` in which the row player maximises.
 
@@ -39,25 +55,35 @@ def solve(
     which "auto" picks when `payoff` requires gradients. "soft" pays each player `temperature` (by
     default 0.1, or one for each game) times its entropy. The work is done in float64; results have
     the payoff's floating type. A game that fails its certificate raises `UnsolvedGameError`.
+
+    `route` says whether "exact" pivots in compiled code, which changes no bit of the answer.
     """
     if solver not in SOLVERS:
         raise ValueError(f"unknown solver {solver!r}; choose from {', '.join(SOLVERS)}")
     if temperature is not None and solver != "soft":
         raise ValueError(f"a temperature is for solver 'soft', not {solver!r}")
+    if route not in get_args(Route):
+        raise ValueError(f"unknown route {route!r}; choose from {', '.join(get_args(Route))}")
     payoff = _checked(payoff)
     *batch, m, n = payoff.shape
     if solver == "auto":
         solver = "cvxpylayers" if payoff.requires_grad and torch.is_grad_enabled() else "exact"
 
-    games = payoff.double().reshape(-1, m, n)
-    size = max(1, CHUNK_ENTRIES.get(games.device.type, CHUNK_ENTRIES["cpu"]) // (m * n))
+    games = payoff.reshape(-1, m, n)
+    if route == "compiled" and not (solver == "exact" and _compiles(games)):
+        raise ValueError(
+            f"route 'compiled' is for the exact solver on a CPU, with no gradients and at most "
+            f"{MOST_COMPILED} actions a player"
+        )
     if solver == "soft":
-        size = max(1, 4 * size * m * n // (m + n) ** 2)  # the size of Newton's systems
+        size = max(1, 4 * _chunk_size(games) * m * n // (m + n) ** 2)  # by Newton's systems
         temperatures = _temperatures(temperature, payoff).split(size)
-        chunks = [*map(_solve_soft_chunk, games.split(size), temperatures)]
+        answer = _joined(map(_solve_soft_chunk, games.split(size), temperatures))
+    elif solver == "cvxpylayers" and len(games):  # the layer fails on an empty batch
+        answer = _in_chunks(games, solve_by_layer)
     else:
-        chunks = [_solve_chunk(chunk, solver) for chunk in games.split(size)]
-    value, row, col, gap, unit_gap = map(torch.cat, zip(*chunks, strict=True))
+        answer = _solve_exactly(games, route)
+    value, row, col, gap, unit_gap = answer
 
     failed = ~(unit_gap <= GAP_LIMIT).reshape(batch)
     if failed.any():
@@ -76,7 +102,7 @@ def solve(
 
 def _checked(payoff: Tensor | ArrayLike) -> Tensor:
     if not isinstance(payoff, Tensor):
-        payoff = torch.from_numpy(np.array(payoff))
+        payoff = torch.from_numpy(np.require(payoff, requirements="CWE"))
     if payoff.is_complex():
         raise ValueError("payoffs must be real numbers")
     if payoff.ndim < 2 or 0 in payoff.shape[-2:]:
@@ -84,7 +110,7 @@ def _checked(payoff: Tensor | ArrayLike) -> Tensor:
             f"a payoff must be [..., m, n] with at least one action for each player, "
             f"not {list(payoff.shape)}"
         )
-    if not payoff.isfinite().all():
+    if not payoff.sum().isfinite() and not payoff.isfinite().all():  # the sum is quicker
         first = (~payoff.isfinite()).nonzero()[0].tolist()
         raise ValueError(f"payoffs must be finite, but entry {first} is {payoff[*first].item()}")
     return payoff if payoff.is_floating_point() else payoff.double()
@@ -104,13 +130,43 @@ def _temperatures(given: Any, payoff: Tensor) -> Tensor:
         ) from None
 
 
-def _rescale_halves(games: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Halved, so that the span of the largest floats does not overflow."""
-    return rescale(games.movedim(0, -1).contiguous() / 2)
+def _compiles(games: Tensor) -> bool:
+    differentiated = games.requires_grad or unpack_dual(games).tangent is not None
+    return games.is_cpu and not differentiated and max(games.shape[1:]) <= MOST_COMPILED
 
 
-def _solve_soft_chunk(games: Tensor, temperature: Tensor) -> tuple[Tensor, ...]:
-    unit, low, span = _rescale_halves(games)
+def _solve_exactly(games: Tensor, route: Route) -> Answer:
+    count, m, n = games.shape
+    if games.is_cpu and min(m, n) > (vertices.LARGEST if count <= FEW else LARGE):
+        return _in_chunks(games, solve_by_highs)
+    pivots = count < MANY or max(m, n) > vertices.LARGEST or min(m, n) == 1
+    if route != "eager" and _compiles(games):
+        lanes = lanes_for(m, n, pivots)
+        if lanes.ready(count, route):
+            return lanes.solve(games)
+    return _in_chunks(games, solve_by_pivoting if pivots else vertices.strategies)
+
+
+def _chunk_size(games: Tensor) -> int:
+    entries = CHUNK_ENTRIES.get(games.device.type, CHUNK_ENTRIES["cpu"])
+    return max(1, entries // games.shape[1:].numel())
+
+
+def _joined(chunks: Iterable[Answer]) -> Answer:
+    return Answer._make(map(torch.cat, zip(*chunks, strict=True)))
+
+
+def _rescaled(games: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    return rescale_halves(games.double().movedim(0, -1).contiguous())
+
+
+def _in_chunks(games: Tensor, method: Callable[[Tensor], tuple[Tensor, Tensor]]) -> Answer:
+    chunks = map(_rescaled, games.split(_chunk_size(games)))
+    return _joined(judged(unit, low, span, *method(unit)) for unit, low, span in chunks)
+
+
+def _solve_soft_chunk(games: Tensor, temperature: Tensor) -> Answer:
+    unit, low, span = _rescaled(games)
     heat = (temperature / 2 / span).clamp_min(1 / soft.SHARPEST)
     logits = soft.solve_softly(unit / heat)
     row, col = soft.strategies(logits, len(unit))
@@ -118,16 +174,4 @@ def _solve_soft_chunk(games: Tensor, temperature: Tensor) -> tuple[Tensor, ...]:
     with torch.no_grad():
         gap = duality_gap(unit, row, col).clamp_min(0)
         error = soft.regularised_gap(unit, heat, logits) / (1 + heat)
-    return value, row.T, col.T, gap * span * 2, error
-
-
-def _solve_chunk(games: Tensor, solver: Solver) -> tuple[Tensor, ...]:
-    unit, low, span = _rescale_halves(games)
-    by_layer = solver == "cvxpylayers" and len(games) > 0  # the layer fails on an empty batch
-    row, col = solve_by_layer(unit) if by_layer else solve_by_pivoting(unit)
-    # Holding the strategies fixed gives the value its gradient, row col^T. The layer's own can have
-    # negative entries on degenerate games.
-    fixed = row.detach(), col.detach()
-    value = 2 * (low + span * expected_payoff(unit, *fixed))
-    gap = duality_gap(unit.detach(), *fixed).clamp_min(0)
-    return value, row.T, col.T, gap * span * 2, gap
+    return Answer(value, row.T, col.T, gap * span * 2, error)

@@ -20,6 +20,7 @@ TOLERANCE = 1e-9
 # Pivots per action before Bland's slow, cycle-free rule takes over, and before giving up.
 PATIENCE = 20
 PIVOT_LIMIT = 100
+PIVOTS_PER_CALL = 4  # of compiled code; each adds seconds to its build
 
 
 class Tableau(NamedTuple):
@@ -62,12 +63,11 @@ def unfinished(tableau: Tableau) -> Tensor:
     return improvable.double() * (tableau.pivots < PIVOT_LIMIT * actions).double()
 
 
-def _first_largest(score: Tensor) -> Tensor:
-    """`argmax(0)` as a float, in a form that vectorises over the batch."""
-    score = stored(score)
-    return stored(
-        torch.where(score == score.amax(0), _positions(len(score), score), len(score)).amin(0)
-    )
+def _first_largest(score: Tensor, active: Tensor) -> Tensor:
+    """`[len(score) + 1, ...]`: 1 at `argmax(0)` in the active games, and 0 elsewhere."""
+    score, positions = stored(score), _positions(len(score) + 1, score)
+    first = torch.where(score == score.amax(0), positions[:-1], len(score)).amin(0)
+    return stored(torch.where(positions == stored(first), active, 0))
 
 
 def pivot(tableau: Tableau) -> Tableau:
@@ -84,7 +84,7 @@ def pivot(tableau: Tableau) -> Tableau:
     costs = entries[-1, :-1]
     scaled = costs / entries[:-1, :-1].amax(0).clamp_min(TOLERANCE)
     gains = torch.where(costs < -TOLERANCE, -torch.where(bland, free, scaled), -torch.inf)
-    in_column = stored(_marks(_positions(n + 1, free), _first_largest(gains)) * active)
+    in_column = _first_largest(gains, active)
     column = stored((entries * in_column).sum(1))
 
     rates, values = column[:-1], entries[:-1, -1].clamp_min(0)
@@ -94,7 +94,7 @@ def pivot(tableau: Tableau) -> Tableau:
     sizes = torch.where(
         values <= reach * rates, torch.where(bland, lowest_label, rates), -torch.inf
     )
-    in_row = stored(_marks(_positions(m + 1, basic), _first_largest(sizes)) * active)
+    in_row = _first_largest(sizes, active)
     row = (entries * in_row[:, None]).sum(0)
     # A value left just below zero, over a tiny pivot, would be a long step backwards.
     row = row - row.clamp_max(0) * _marks(_positions(n + 1, row), n)
@@ -109,6 +109,16 @@ def pivot(tableau: Tableau) -> Tableau:
         stored(free - swap * in_column[:-1]),
         pivots + active,
     )
+
+
+def advance(tableau: Tableau, unit: Tensor, fresh: Tensor) -> Tableau:
+    """A few more pivots. Where bool `fresh` is set, they are the first of the game in `unit`."""
+    tableau = Tableau._make(
+        stored(torch.where(fresh, *parts)) for parts in zip(start(unit), tableau, strict=True)
+    )
+    for _ in range(min(PIVOTS_PER_CALL, *unit.shape[:2])):
+        tableau = pivot(tableau)
+    return tableau
 
 
 def strategies(tableau: Tableau) -> tuple[Tensor, Tensor]:

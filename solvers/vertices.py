@@ -72,3 +72,9 @@ def maximin(payoff: Tensor) -> tuple[Tensor, list[Tensor]]:
         cross = [(u[i - 2] * v[i - 1] - u[i - 1] * v[i - 2]).abs() for i in range(3)]
         best = _better(best, _scored(cross, rows))
     return prefer_pure(payoff, best.worst, best.weights)
+
+
+def strategies(payoff: Tensor) -> tuple[Tensor, Tensor]:
+    """The row and column strategies."""
+    payoff = payoff.detach()
+    return torch.stack(maximin(payoff)[1]), torch.stack(maximin(-payoff.transpose(0, 1))[1])

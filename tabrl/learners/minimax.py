@@ -1,6 +1,6 @@
 """Littman's backup: a state is worth the value of its matrix game."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -10,9 +10,9 @@ from ..engine.memory import Memory, SharedTable
 from ..solvers import Solver, UnsolvedGameError, simplex, solve, vertices
 from ..solvers.certificate import GAP_LIMIT, dominated, duality_gap, expected_payoff, rescale
 from ..solvers.compiling import stored
+from ..solvers.lanes import gathered
 from .parts import Backup, Changes, Sizes, View, evenly
 
-PIVOTS_PER_CALL = 3
 KEPT_GAP = 1e-10  # of a game's range: an equilibrium with a smaller duality gap still holds
 MASKS = "legal", "other_legal"
 STRATEGIES = "strategy", "other_strategy"
@@ -35,10 +35,9 @@ class Minimax(Backup):
             "value": layout.table(rows, fill=sizes.q_init),
             "strategy": layout.table(rows, m, fill=1 / m),
         }
-        pivots = self.compiles and max(m, n) > vertices.LARGEST and min(m, n) > 1
-        if pivots or not self.compiles:
+        if not self.compiles:
             memory["other_strategy"] = layout.table(rows, n, fill=1 / n)
-        if pivots:
+        elif max(m, n) > vertices.LARGEST and min(m, n) > 1:
             games = sizes.changes, layout.envs
             shapes = simplex.Tableau._make([(m + 1, n + 1), (m,), (n,), ()])._asdict()
             memory |= {name: layout.register(*shape, *games) for name, shape in shapes.items()}
@@ -74,10 +73,8 @@ class Minimax(Backup):
         elif not self.compiles:
             _solve_outside(view, rows, self.solver)
         else:
-            q, legal = _games(view, rows)
-            context["value"][rows], shares = vertices.maximin(q)
-            for action, share in enumerate(_only(legal, shares)):  # faster than stacking so few
-                context["strategy"][rows, torch.full_like(rows, action)] = share
+            q, legal = _over_legal(view, rows, context["q"][rows])
+            _keep(context, rows, *vertices.maximin(q), legal)
 
     def check(self, context: Context) -> None:
         if "unsolved" in context.memory and context["unsolved"].data.any():
@@ -92,9 +89,9 @@ def _masked_alone(view: View) -> bool:
     return view.observation.legal is not None and view.context.layout.other_actions == 1
 
 
-def _games(view: View, rows: Tensor) -> tuple[Tensor, Tensor | None]:
-    """The matrix games of these rows, over their legal actions; and the learner's own mask."""
-    context, q = view.context, view.context["q"][rows]
+def _over_legal(view: View, rows: Tensor, q: Tensor) -> tuple[Tensor, Tensor | None]:
+    """The matrix games `q` of these rows, over their legal actions; and the learner's own mask."""
+    context = view.context
     masks = [
         context[name][rows] > 0
         if name in context.memory
@@ -110,14 +107,20 @@ def _games(view: View, rows: Tensor) -> tuple[Tensor, Tensor | None]:
     return dominated(q, legal, other_legal), masks[0]
 
 
-def _only(legal: Tensor | None, shares: list[Tensor]) -> list[Tensor]:
-    """Rounding and the LP layer leave crumbs on illegal actions."""
-    return shares if legal is None else [*map(torch.mul, shares, legal)]
+def _keep(
+    context: Context, rows: Tensor, value: Tensor, shares: list[Tensor], legal: Tensor | None
+) -> None:
+    context["value"][rows] = value
+    if legal is not None:  # rounding and the LP layer leave crumbs on illegal actions
+        shares = [*map(torch.mul, shares, legal)]
+    for action, share in enumerate(shares):  # compiled, this is faster than stacking them
+        context["strategy"][rows, torch.full_like(rows, action)] = share
 
 
 def _solve_outside(view: View, rows: Tensor, solver: Solver) -> None:
     """Outside torch, and only the games whose equilibrium no longer holds."""
-    context, (q, legal) = view.context, _games(view, rows)
+    context = view.context
+    q, legal = _over_legal(view, rows, context["q"][rows])
     unit, low, span = rescale(q)
     row, col = (context[name][rows] for name in STRATEGIES)
     broken = ~(duality_gap(unit, row, col) <= KEPT_GAP)
@@ -125,44 +128,35 @@ def _solve_outside(view: View, rows: Tensor, solver: Solver) -> None:
         found = solve(q[:, :, broken].movedim(-1, 0), solver)
         row[:, broken], col[:, broken] = found.row.T, found.col.T
     value = low + span * expected_payoff(unit, row, col)
-    context["value"][rows], shares = vertices.prefer_pure(q, value, row)
-    context["strategy"][rows] = torch.stack(_only(legal, shares))
+    _keep(context, rows, *vertices.prefer_pure(q, value, row), legal)
     context["other_strategy"][rows] = col
 
 
 def _pivot(view: View, rows: Tensor) -> None:
     """A few pivots. A run whose game needs more stays busy, and goes on in the next call.
 
-    So a step never loops or waits for the host, and a hard game delays only its own run. A game
-    whose equilibrium still holds keeps it, and delays nothing.
+    So a step never loops or waits for the host, and a hard game delays only its own run.
     """
     context = view.context
     context["solving"].set(rows)  # a busy run is still on the rows of its last move
     rows, fresh = context["solving"].get(), stored(context["solving"].live.double()) > 0
     working = stored(torch.where(fresh, 1, context["busy"].get())) > 0
-    q = stored(_games(view, rows)[0])
+    context = replace(context, memory={k: m.masked(working) for k, m in context.memory.items()})
+    table = context["q"].data
+    first_rows = torch.arange(table.shape[0], device=rows.device) * table.shape[1]
+    q, legal = _over_legal(view, rows, gathered(table.flatten(0, 1), first_rows + rows))
     unit, low, span = map(stored, rescale(q))
-    kept = [stored(context[name][rows]) for name in STRATEGIES]
-    holds = stored(duality_gap(unit, *kept)) <= KEPT_GAP
 
     registers = [context[name].masked(None) for name in simplex.Tableau._fields]
-    tableau = simplex.Tableau._make(
-        stored(torch.where(fresh, new, register.get()))
-        for new, register in zip(simplex.start(unit), registers, strict=True)
-    )
-    for _ in range(PIVOTS_PER_CALL):
-        tableau = simplex.pivot(tableau)
+    tableau = simplex.Tableau._make(register.get() for register in registers)
+    tableau = simplex.advance(tableau, unit, fresh)
     for register, part in zip(registers, tableau, strict=True):
         register.set(part)
 
-    pivoted = simplex.strategies(tableau)
-    row, col = (stored(torch.where(holds, *pair)) for pair in zip(kept, pivoted, strict=True))
-    busy = torch.where(holds, 0, simplex.unfinished(tableau))
+    row, col = map(stored, simplex.strategies(tableau))
+    busy = simplex.unfinished(tableau)
     failed = torch.where(duality_gap(unit, row, col) <= GAP_LIMIT, 0, 1 - busy)
-    context["busy"].masked(working).set(busy.sum((0, 1)).long())
-    context["unsolved"].masked(working).add(failed.sum((0, 1)).long())
-
+    context["busy"].set(busy.sum((0, 1)).long())
+    context["unsolved"].add(failed.sum((0, 1)).long())
     value = low + span * expected_payoff(unit, row, col)
-    context["value"].masked(working)[rows], shares = vertices.prefer_pure(q, value, row)
-    for name, old, new in zip(STRATEGIES, kept, (torch.stack(shares), col), strict=True):
-        context[name].masked(None)[rows] = torch.where(working, new, old)  # not read a second time
+    _keep(context, rows, *vertices.prefer_pure(q, value, row), legal)

@@ -8,7 +8,7 @@ import torch
 from torch.testing import assert_close
 
 from tabrl.learners import Minimax
-from tabrl.solvers import UnsolvedGameError, equilibrium, simplex, solve, vertices
+from tabrl.solvers import UnsolvedGameError, equilibrium, highs, simplex, solve, vertices
 from tests.games import tensor
 from tests.matrix_games import FAMILIES, gap, gaussian, guarantee, highs_value, ties, unit
 
@@ -79,9 +79,58 @@ def test_blands_rule_solves_degenerate_games(monkeypatch):
     assert gap(games, row, col).max() <= 1e-12
 
 
-def test_a_large_game():
+@pytest.mark.parametrize("family", FAMILIES)
+def test_highs_solves_few_games_and_large_ones(family, monkeypatch):
+    monkeypatch.delattr(equilibrium, "solve_by_pivoting")
+    if family in ("gaussian", "ties"):
+        monkeypatch.delattr(highs, "solve_by_pivoting")
+    rng = np.random.default_rng(8)
+    for count, m, n in [(32, 4, 4), (32, 5, 9), (32, 11, 10), (1, 70, 50), (33, 33, 34)]:
+        games = FAMILIES[family](rng, count, m, n)
+        _, row, col, _ = solve(games)
+        assert gap(games, row, col).max() <= 1e-7
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_vertices_solve_many_small_games(family, monkeypatch):
+    monkeypatch.delattr(equilibrium, "solve_by_pivoting")
+    rng = np.random.default_rng(9)
+    for m, n in [(3, 3), (2, 3), (3, 2)]:
+        games = FAMILIES[family](rng, equilibrium.MANY, m, n)
+        _, row, col, _ = solve(games, route="eager")
+        assert gap(games, row, col).max() <= 1e-7
+
+
+def test_games_that_highs_gives_up_on_are_pivoted(monkeypatch):
+    monkeypatch.setitem(highs.OPTIONS, "simplex_iteration_limit", 3)
+    games = gaussian(np.random.default_rng(12), 30, 5, 6)
+    _, row, col, _ = solve(games)
+    assert gap(games, row, col).max() <= 1e-12
+
+
+def test_pivoting_solves_a_large_game(monkeypatch):
     game = gaussian(np.random.default_rng(4), 1, 120, 90)[0]
+    monkeypatch.setattr(equilibrium, "solve_by_highs", simplex.solve_by_pivoting)
     assert solve(game).value.item() == pytest.approx(highs_value(game), abs=1e-8)
+
+
+@pytest.mark.parametrize(("count", "size"), [(2, 3), (2, 6), (40, 6), (10_000, 2)])
+def test_every_exact_method_differentiates_the_value(count, size):
+    games = torch.tensor(gaussian(np.random.default_rng(10), count, size, size))
+    _, row, col, _ = solve(games)
+    expected = row[:, :, None] * col[:, None]
+    assert_close(torch.func.grad(lambda g: solve(g, "exact").value.sum())(games), expected)
+    _, change = torch.func.jvp(lambda g: solve(g, "exact").value, (games,), (games.exp(),))
+    assert_close(change, (expected * games.exp()).sum((1, 2)))
+
+
+def test_arrays_of_any_layout_are_read_and_left_alone():
+    games = gaussian(np.random.default_rng(11), 3, 5, 4)
+    expected, before = solve(games), games.copy()
+    assert np.array_equal(games, before)
+    games.flags.writeable = False
+    for same in games, np.asfortranarray(games), games[::-1].copy()[::-1]:
+        assert all(map(torch.equal, solve(same), expected))
 
 
 @pytest.mark.parametrize("batch", [(), (1,), (2, 3), (0,), (2, 0, 3)])

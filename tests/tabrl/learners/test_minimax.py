@@ -10,6 +10,7 @@ from tabrl.engine.learner import Observation, Transition
 from tabrl.engine.match import Match
 from tabrl.learners import TD, Minimax, minimax
 from tabrl.learners.frozen import Frozen
+from tabrl.solvers import simplex
 from tests.games import one_state, random_game, tensor, train
 from tests.matrix_games import guarantee, highs_value
 
@@ -87,15 +88,14 @@ def test_masks_may_come_with_the_observation_alone(size):
     assert learner.policy(context, elsewhere)[2:].sum() == 1
 
 
-def test_an_equilibrium_that_holds_is_not_solved_again(monkeypatch):
-    """Q is at its fixed point, so after the first solution no move changes the game."""
-    monkeypatch.setattr(minimax, "PIVOTS_PER_CALL", 1)
-    payoff = np.eye(4) + 0.1 * np.random.default_rng(0).random((4, 4))
-    batch = match(one_state(payoff), [0])
-    batch.tensors["row/q"][0, 0] = tensor(payoff)
-    assert advance(batch, 1) >= 4
-    assert advance(batch, 21) == 20
-    assert batch.tensors["row/value"].item() == pytest.approx(highs_value(payoff))
+def test_a_move_takes_as_many_calls_as_its_game_needs(monkeypatch):
+    """Q is at its fixed point, so each move meets the same game."""
+    monkeypatch.setattr(simplex, "PIVOTS_PER_CALL", 1)
+    for payoff, pivots in (np.arange(16.0).reshape(4, 4), 1), (np.diag([1.0, 2, 3, 4]), 4):
+        batch = match(one_state(payoff), [0])
+        batch.tensors["row/q"][0, 0] = tensor(payoff)
+        assert 5 * pivots <= advance(batch, 5) <= 5 * pivots + 2  # calls come at least in twos
+        assert batch.tensors["row/value"].item() == pytest.approx(highs_value(payoff))
 
 
 def test_the_layer_gets_only_the_games_that_changed(monkeypatch):
@@ -111,7 +111,7 @@ def test_the_layer_gets_only_the_games_that_changed(monkeypatch):
 
 @pytest.mark.parametrize("pivots", [1, 3])
 def test_waiting_for_other_runs_changes_no_bit(monkeypatch, pivots):
-    monkeypatch.setattr(minimax, "PIVOTS_PER_CALL", pivots)
+    monkeypatch.setattr(simplex, "PIVOTS_PER_CALL", pivots)
     batch = match(random_game(3, 5, 5), [*range(30)])
     advance(batch, 60)
     before = {name: table.clone() for name, table in batch.tables("row").items()}
