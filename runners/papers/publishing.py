@@ -25,6 +25,12 @@ def draw_band(axes: Axes, steps: Tensor, curves: Tensor, label: str, colour: str
     axes.fill_between(steps, low, high, color=colour, alpha=0.2, linewidth=0)
 
 
+def draw_range(axes: Axes, steps: Tensor, curves: Tensor, label: str, colour: str) -> None:
+    """The median of `[seeds, points]`, between the lowest and the highest."""
+    axes.plot(steps, curves.quantile(0.5, 0), label=label, color=colour, linewidth=1.4)
+    axes.fill_between(steps, *curves.aminmax(dim=0), color=colour, alpha=0.2, linewidth=0)
+
+
 def publish(out: Path, tables: Sequence[Table], figures: Mapping[str, Figure]) -> None:
     page = StringIO()
     for screen in (console(), console(file=page, width=100)):

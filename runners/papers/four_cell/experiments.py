@@ -88,8 +88,14 @@ def _challenge(name: str, out: Path, shared: dict[str, Any]) -> None:
 
 
 def _train_safely(name: str, out: Path, shared: dict[str, Any]) -> None:
-    opponent = paper.PARTNERS[name].opponent
-    train("four-cell", "safe-minimax-q", opponent=opponent, out=out / "safe" / name, **shared)
+    train(
+        "four-cell",
+        "safe-minimax-q",
+        opponent=paper.PARTNERS[name].opponent,
+        metrics=["exploitability"],
+        out=out / "safe" / name,
+        **shared,
+    )
 
 
 def _through_solver(solver: Solver, out: Path, shared: dict[str, Any]) -> tuple[Solver, Plan]:

@@ -6,7 +6,7 @@ from torch import Tensor
 from ....games.four_cell import S2
 from ...metrics import q_curve_names
 from ...result import Result
-from ..publishing import draw_band
+from ..publishing import draw_band, draw_range
 from .tables import GAME, Findings, won_in_windows
 
 
@@ -19,6 +19,7 @@ def figures(findings: Findings) -> dict[str, Figure]:
         ),
         "figure7_against_simpleq": _win_rates(findings.challengers),
         "q_against_random": _q_curves(trained["Random"], optimal, "For comparison", "Random"),
+        "open_problem": _exploitability(findings),
     }
 
 
@@ -55,4 +56,19 @@ def _win_rates(challengers: dict[str, Result]) -> Figure:
     axes.set(xlabel="step", ylabel="% of decided games won")
     axes.set_title("Figure 7: frozen minimax-Q against a learning SimpleQ")
     axes.legend()
+    return figure
+
+
+def _exploitability(findings: Findings) -> Figure:
+    figure = Figure(figsize=(10, 4), layout="constrained")
+    panels = figure.subplots(1, len(findings.safe), sharey=True)
+    for axes, partner in zip(panels, findings.safe, strict=True):
+        for place, results in enumerate((findings.trained, findings.safe)):
+            result = results[partner]
+            curves = result.curves["exploitability"]
+            draw_range(axes, result.steps, curves, result.config["learner"], f"C{place}")
+        axes.set(title=f"against {partner}", xlabel="step", yscale="log", ylim=(1e-5, 2))
+    panels[0].set_ylabel("exploitability")
+    figure.legend(handles=panels[0].lines, loc="outside lower center", ncols=2)
+    figure.suptitle("The open problem: the median and range over seeds")
     return figure

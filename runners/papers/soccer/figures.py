@@ -2,16 +2,16 @@
 
 from matplotlib.figure import Figure
 
-from ..publishing import draw_band
-from .tables import Findings
+from ...result import Result
+from ..publishing import draw_range
 
 
-def figures(findings: Findings) -> dict[str, Figure]:
+def figures(trained: dict[str, Result]) -> dict[str, Figure]:
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
-    for place, (name, result) in enumerate(findings.trained.items()):
-        draw_band(axes, result.steps, result.curves["exploitability"], name, f"C{place}")
-    axes.set(xlabel="step", ylabel="exploitability", ylim=(0, None))
-    axes.set_title("Soccer: the mean over seeds, in its 95% interval")
-    axes.legend()
+    for place, (name, result) in enumerate(trained.items()):
+        draw_range(axes, result.steps, result.curves["exploitability"], name, f"C{place}")
+    axes.set(xlabel="step", ylabel="exploitability", yscale="log")
+    axes.set_title("Soccer: the median and range over seeds")
+    figure.legend(loc="outside right center")
     return {"exploitability": figure}

@@ -36,7 +36,7 @@ def test_a_short_reproduction(tmp_path, capsys, four_cell):
     optimal = EventAccumulator(str(tmp_path / "experiment1" / "optimal")).Reload()
     assert optimal.Scalars("learner_q/Ab|../H,S")[0].value == pytest.approx(-0.26458148)
     figures = list((tmp_path / "figures").iterdir())
-    assert [Image.open(figure).format for figure in figures] == ["PNG"] * 4
+    assert [Image.open(figure).format for figure in figures] == ["PNG"] * 5
 
     assert main(command) == 2
     assert "already holds a run" in capsys.readouterr().err

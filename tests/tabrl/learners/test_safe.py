@@ -164,3 +164,20 @@ def test_a_symmetry_that_fixes_a_state_teaches_the_other_seat():
 def test_bad_input(keywords, message):
     with pytest.raises(InputError, match=message):
         train(**{"env": "four-cell", "learner": SafeTD(), "steps": 1} | keywords)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("env", "opponent", "median", "worst"),
+    [
+        ("four-cell", "optimal", 0.005, 0.02),
+        ("four-cell", "self", 0.005, 0.02),
+        ("soccer", "random", 0.024, 0.05),
+    ],
+)
+def test_its_defaults_solve_the_open_problem(env, opponent, median, worst):
+    keywords = {"seeds": range(1000, 1016), "steps": 10**6, "eval_every": 10**6, "route": "auto"}
+    result = train(env, "safe-minimax-q", opponent=opponent, **keywords)
+    final = result.curves["exploitability"][:, -1]
+    assert final.quantile(0.5) <= median
+    assert final.max() <= worst
