@@ -18,17 +18,17 @@ from .parts import Backup, Changes, Fraction, Sizes, Update, View
 from .tallies import Outcome, Tally
 from .td import td_target
 
-LONGEST_HORIZON = 1000  # moves; it stands in for 1 / (1 - gamma) when gamma is 1 or nearly so
+LONGEST_HORIZON = 1000.0  # moves; it stands in for 1 / (1 - gamma) when gamma is 1 or nearly so
 MOST_CHANGES = 1024  # over all of a run's envs, whose collisions are found pairwise
 
 
-def horizon(gamma: Numeric) -> Tensor:
-    return 1 / (1 - torch.as_tensor(gamma, dtype=torch.float64)).clamp_min(1 / LONGEST_HORIZON)
+def discounted_moves(gamma: Numeric, horizon: Numeric = LONGEST_HORIZON) -> Tensor:
+    return 1 / (1 - torch.as_tensor(gamma, dtype=torch.float64)).clamp_min(1 / horizon)
 
 
-def worst_return(lowest_reward: Numeric, gamma: Numeric) -> Tensor:
-    """That reward at every move; or, if it is a gain, just once."""
-    return (lowest_reward * horizon(gamma)).clamp_max(lowest_reward)
+def worst_return(lowest_reward: Numeric, gamma: Numeric, horizon: Numeric) -> Tensor:
+    """That reward at every move, up to `horizon` of them; or, if it is a gain, just once."""
+    return (lowest_reward * discounted_moves(gamma, horizon)).clamp_max(lowest_reward)
 
 
 @dataclass
@@ -39,12 +39,13 @@ class Replay(Update):
     one cell of its state is brought up to date, with its images: by the chance `replay` any of
     them, and otherwise the move's own. A cell with no moves is worth the worst return.
 
-    A cell lists its first `successors` next states. Of any others it keeps only a running mean of
-    the values that they had on arrival, so the cost of a step does not depend on the states.
+    `successors` is how many next states a cell lists, so that a step's cost does not depend on the
+    states. `horizon` is the most moves of an episode that can have a negative reward.
     """
 
     replay: Fraction = 0.5
     successors: Annotated[int, Field(ge=1, le=64)] = 4
+    horizon: Annotated[Numeric, Field(ge=1)] = LONGEST_HORIZON
     apart = False  # whether a move's images always lie in different states
 
     def suits(self, backup: Backup) -> bool:
@@ -91,7 +92,7 @@ class Replay(Update):
         """Record the move and its images, and return their earlier tries."""
         context = view.context
         reward = mirrors.of_reward(context, stored(transition.reward))
-        lowest = worst_return(reward.amin(1).amin(0), view.gamma)
+        lowest = worst_return(reward.amin(1).amin(0), view.gamma, self.horizon)
         context["worst"].set(torch.minimum(context["worst"].get(), lowest))
 
         after, once = mirrors.of_state(context, transition.after.state), torch.ones_like(reward)
@@ -100,7 +101,7 @@ class Replay(Update):
         earlier = Tally.unpacked(context["tallies"][cell])
         move = Changes(cell, once, once, distinct=self.apart)
         # A step of 1 / n would keep the pessimism of the first arrivals for far too long.
-        span = 2 * horizon(view.gamma)
+        span = 2 * discounted_moves(view.gamma)
         context["tallies"][cell] = stored(earlier.packed_with(move, outcome, span))
         return earlier.tries
 

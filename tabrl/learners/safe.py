@@ -43,5 +43,6 @@ class SafeTD(TD):
     def init(self, layout: Layout) -> dict[str, Memory]:
         if (bounds := layout.declared.reward_bounds) is None:
             return super().init(layout)
-        start = worst_return(bounds[0], self.gamma).clamp_max(self.q_init)
+        rule = self.update_rule if isinstance(self.update_rule, Replay) else Replay()
+        start = worst_return(bounds[0], self.gamma, rule.horizon).clamp_max(self.q_init)
         return TD.init(replace(self, q_init=start), layout)

@@ -37,12 +37,12 @@ def reproduce(
     shared = shared_keywords(seeds, steps, device) | {"env.draw": paper.DRAW, "gamma": paper.GAMMA}
     check_free(out, [*FOLDERS, *OUTPUTS])
 
-    # Two lanes of about equal length, which start by compiling different steps.
+    # Two lanes of about equal length. The largest steps are built first, while memory is free.
     lanes: list[list[Any]] = [
-        [*product((_train, _challenge, _train_safely), ("Random", "HandMade"))],
-        [*product((_train, _challenge, _train_safely), ["MiniMax"])],
+        [*product((_train_safely, _train, _challenge), partners)]
+        for partners in (["Random", "HandMade"], ["MiniMax"])
     ]
-    lanes[0] += product([_through_solver], SOLVERS)
+    lanes[1] += product([_through_solver], SOLVERS)
     stages = [[partial(stage, name, out, shared) for stage, name in lane] for lane in lanes]
     planned = dict(filter(None, run_lanes(stages, progress)))
 

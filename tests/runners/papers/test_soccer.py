@@ -51,7 +51,7 @@ def test_a_short_reproduction(tmp_path, capsys, monkeypatch):
             won = np.mean([*map(percent_won, trained.policy, policies)])
             assert rows(text, rival)[0][place] == pytest.approx(won, abs=0.051)
         values = tabrl.best_response(GAME, trained.policy).value @ GAME.start  # of a fair game
-        assert rows(text, "median")[0][place] == pytest.approx(-values.mean(), abs=0.00051)
+        assert rows(text, "median")[0][place] == pytest.approx(-values.mean().item(), abs=0.00051)
     assert Image.open(tmp_path / "figures" / "exploitability.png").format == "PNG"
 
     assert main(command) == 2

@@ -8,7 +8,6 @@ from torch.testing import assert_close
 
 from tabrl import InputError, MarkovGame, best_response, make_env, plan
 from tabrl.games import Symmetry
-from tabrl.learners.replay import worst_return
 from tabrl.learners.safe import SafeTD
 from tabrl.learners.tallies import Tally
 from tests.games import one_state, random_arrays, random_game, shapley, tensor, train
@@ -83,7 +82,7 @@ def test_it_solves_four_cell_against_an_opponent_that_avoids_most_actions(four_c
     assert safe.curves["exploitability"].max() < 0.015
     untried = tallies(safe).tries == 0
     assert untried.any()
-    assert (safe.q[untried] == worst_return(-1, 0.9)).all()
+    assert safe.q[untried].unique().tolist() == pytest.approx([-10])
     one_seat = train(replace(four_cell, symmetries=()), SafeTD(), **keywords)
     assert one_seat.curves["exploitability"].min() > 0.2
 
@@ -135,6 +134,34 @@ def test_q_starts_at_the_worst_return(bounds, gamma, q_init, start):
     assert sorted(result.q.flatten().tolist()) == pytest.approx(sorted([start, start, 1]))
 
 
+@pytest.mark.parametrize("bounds", [(-2, 0), None])
+def test_a_horizon_limits_the_pessimism(bounds):
+    game = one_state([[-2, 0]], reward_bounds=bounds)
+    result = train(game, SafeTD(), opponent=[[1, 0]], steps=40, gamma=0.9, horizon=[1, 3, 50])
+    assert result.q[:, 0, 0, 1].tolist() == pytest.approx([-2, -6, -20])
+
+
+def test_it_learns_from_samples_alone():
+    """Games that differ only where nobody played teach it the same."""
+    transition, reward, start, terminal = random_arrays(4, 2, 3)
+    learned = []
+    for _ in range(2):
+        game = MarkovGame.from_dense(transition, reward, start, terminal)
+        keywords = {"opponent": [[0.5, 0.5, 0]] * 4, "steps": 60, "metrics": []}
+        learned.append(train(replace(game, reward_bounds=(-9, 9)), SafeTD(), **keywords).tables)
+        reward[..., 2], transition[..., 2, :] = -8, start
+    assert_close(*learned, atol=0, rtol=0)
+
+
+def test_without_symmetry_self_play_finds_the_optimum_among_the_legal_actions():
+    legal = torch.tensor([[1, 1, 0], [1, 0, 1], [1, 1, 1], [1, 1, 1]], dtype=torch.bool)
+    game = replace(random_game(4, 3, 3, seed=1), legal_row=legal, legal_col=legal.flip(0))
+    result = train(game, SafeTD(), opponent="self", gamma=0.6, steps=4800, **FAST)
+    for side in (result, result.opponent):
+        assert side.curves["exploitability"].max() < 0.03
+    assert not tallies(result).tries[:, ~game.legal].any()
+
+
 def test_the_least_tried_action_is_explored_until_it_is_known():
     game = one_state([[1], [0], [0]], legal_row=torch.tensor([[True, True, False]]))
     visits = train(game, SafeTD(), steps=300, epsilon=0, c=[1e9, 5], seeds=20).tables["visits"]
@@ -158,6 +185,7 @@ def test_a_symmetry_that_fixes_a_state_teaches_the_other_seat():
         ({"num_envs": 257}, "4 images, so num_envs may be at most 256"),
         ({"backup": "max"}, "does not go with the Max backup"),
         ({"successors": 0}, "successors"),
+        ({"horizon": 0.5}, "horizon"),
         ({"env": "MountainCar-v0", "encoder": "fuzzy"}, "a row for each state"),
     ],
 )
