@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from zlib import crc32
 
 import torch
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
@@ -80,6 +81,8 @@ class Board:
             for gatherer in gatherers
             for first in range(0, gatherer.runs, len(self.seeds))
         ]
+        # HParams would merge like-named settings of two experiments.
+        self.mark = f"{crc32(bytes(folder.absolute())):08x}"
         self.files: dict[int, EventFile] = {}
         self.show(range(len(self.places)))
 
@@ -102,7 +105,7 @@ class Board:
             record = gatherer.experiment.records[runs.start]
             fixed = {key: x for key, x in record.items() if key != "seed"}
             hparams = self.values[number] or fixed | {"seeds": len(self.seeds)}
-            file.write([(0, hparams_pb(hparams, trial_id=str(file.path.parent)))])
+            file.write([(0, hparams_pb(hparams, trial_id=f"{self.names[number]} #{self.mark}"))])
         self.logged = dict.fromkeys(settings, 0)
         self.banded: list[str] = []
         self.logged_at = -math.inf

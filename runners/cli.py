@@ -77,7 +77,7 @@ def _add_running(command: ArgumentParser) -> None:
     add("--workers", metavar="COUNT", help="processes or jobs that share the runs (default: auto)")
     add("--cluster", type=_value, help="slurm, local or none: run the shards through submitit")
     add("--checkpoint-every", metavar="SECONDS", help="(default: 60)")
-    add("--board-settings", metavar="COUNT", help="settings in TensorBoard (default: 50)")
+    add("--board-settings", metavar="COUNT", help="settings in TensorBoard (default: 32)")
     add("--board-seeds", metavar="COUNT", help="single seeds in TensorBoard (default: 0)")
     _add_rank_by(command)
     add("--report", action=BooleanOptionalAction, help="write report.html (default: yes)")

@@ -1,21 +1,22 @@
 """Shards as the jobs of a cluster, through submitit. They report through their checkpoints."""
 
+import subprocess
 import time
 from collections.abc import Generator
 from contextlib import suppress
-from dataclasses import replace
+from itertools import count, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..errors import InputError, WorkerError
 from .gathering import Report
-from .resources import indexed
 from .shard import Shard, reports, saved_report
 from .study import Study
 from .workers import send_user_code_by_value
 
 POLL_SECONDS = 0.5
+QUEUE_POLLS = 60  # between two looks at the queue
 TIMEOUT_MINUTES = 60  # a job that reaches it is queued again
 REQUEUES = 10_000
 GENERAL = ("name", "timeout_min", "mem_gb", "cpus_per_task", "gpus_per_node")
@@ -23,8 +24,7 @@ GENERAL = ("name", "timeout_min", "mem_gb", "cpus_per_task", "gpus_per_node")
 
 class _Job:
     def __call__(self, shard: Shard) -> None:
-        here = replace(shard.experiment, device=indexed(shard.experiment.device))
-        for _ in reports(shard._replace(experiment=here)):
+        for _ in reports(shard.on_its_device()):
             pass
 
     def checkpoint(self, shard: Shard) -> Any:
@@ -78,10 +78,12 @@ class Cluster:
         waiting = {shard.number: (shard, job) for shard, job in zip(shards, jobs, strict=True)}
         seen: dict[int, int | None] = {}
         try:
-            while waiting:
+            for poll in takewhile(lambda _: waiting, count(1)):
                 time.sleep(POLL_SECONDS)
+                queued = _queued() if self.kind == "slurm" and not poll % QUEUE_POLLS else None
                 for number, (shard, job) in [*waiting.items()]:
-                    ended, written = job.done(), _written(shard)
+                    ended = job.done() or (queued is not None and job.job_id not in queued)
+                    written = _written(shard)
                     if not ended and written == seen.get(number):
                         continue
                     seen[number], report = written, saved_report(shard)
@@ -93,8 +95,15 @@ class Cluster:
                         del waiting[number]
                         yield number, _failure(job)
         finally:
-            for _, job in waiting.values():
+            for job in jobs:  # one that finished while being pre-empted is still queued
                 job.cancel(check=False)
+
+
+def _queued() -> list[str] | None:
+    """Without Slurm's accounting, submitit never learns of a job that was killed outright."""
+    words = ["squeue", "--me", "--all", "--array", "--noheader", "--format=%i"]
+    listing = subprocess.run(words, capture_output=True, text=True)
+    return None if listing.returncode else listing.stdout.split()
 
 
 def _written(shard: Shard) -> int | None:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
@@ -19,7 +18,7 @@ from .gathering import Gatherer, Report
 from .inputs import storable_inputs
 from .progress import progress_bar
 from .ranking import rank, settings_of
-from .resources import indexed, lanes
+from .resources import lanes
 from .result import Result
 from .result_file import save_batches, save_table
 from .shard import Shard, reports, saved_report
@@ -170,9 +169,8 @@ def _local_news(study: Study, shards: dict[int, Shard]) -> Generator[News, None,
 def in_turn(shards: list[Shard], worker: int) -> Iterator[News]:
     """One shard's failure does not keep the others from their turn."""
     for shard in shards:
-        here = replace(shard.experiment, device=indexed(shard.experiment.device, worker))
         try:
-            with closing(reports(shard._replace(experiment=here))) as own:
+            with closing(reports(shard.on_its_device(worker))) as own:
                 for report in own:
                     yield shard.number, report
         except Exception as error:

@@ -6,13 +6,15 @@ from typing import Any, Self
 import torch
 
 from ..checks import Seat
-from ..engine.batch import TYPICAL_EPISODE, Batch, Player, Unit
+from ..engine.batch import Batch, Player, Unit
 from ..engine.match import Match
 from ..engine.routes import Route
 from ..engine.stepped import Stepped
 from ..games import MarkovGame
 from ..stepped_env import SteppedEnv
 from .plans import Plans
+
+TYPICAL_EPISODE = 500  # a guess, for telling whether a job is long
 
 
 @dataclass(frozen=True)

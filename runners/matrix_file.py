@@ -13,6 +13,7 @@ from .cells import Decimal, Line, decimal_mark, is_numeric, is_text, lines_of, n
 Labels = Literal["none", "rows", "columns", "both"]
 
 MAX_ENTRIES = 1_000_000
+MARGINS = {"total", "totals", "grand total", "sum", "all", "mean", "average", "min", "max"}
 
 
 class Matrix(NamedTuple):
@@ -72,7 +73,14 @@ def _matrix(text: str, labels: Labels | None, decimal: Decimal | None) -> Matrix
     decimal = decimal or decimal_mark([line.without(has_names) for line in body], separator)
     payoff = [[number(line, place, decimal) for place in range(has_names, width)] for line in body]
     rows = [line.cells[0] for line in body if has_names]
-    return Matrix(np.array(payoff), rows, lines[0].cells[has_names - width :] if has_header else [])
+    columns = lines[0].cells[has_names - width :] if has_header else []
+    for side, names in (("row", rows), ("column", columns)):
+        if not labels and names and names[-1].lower().rstrip(":") in MARGINS:
+            raise InputError(
+                f"the last {side} is called {names[-1]!r}, so it may not be an action; "
+                "delete it, or keep it by saying --labels"
+            )
+    return Matrix(np.array(payoff), rows, columns)
 
 
 def _without_title(lines: list[Line], separator: str) -> list[Line]:

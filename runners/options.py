@@ -44,7 +44,7 @@ class StudyOptions(BaseModel):
     cluster: Literal["slurm", "local"] | None = None
     checkpoint_every: Annotated[float, Field(ge=0)] = 60  # seconds
     rank_by: str | None = None
-    board_settings: Annotated[int, Field(ge=1, le=1000)] = 50
+    board_settings: Annotated[int, Field(ge=1, le=1000)] = 32  # past 40, it ticks no run
     board_seeds: Annotated[int, Field(ge=0, le=100)] = 0
     report: bool = True
 

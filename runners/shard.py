@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import torch
 
@@ -18,6 +19,7 @@ from .files import locked, reading, save_tensors
 from .gathering import Gatherer, Report
 from .metrics import Curves, Judge
 from .playing import evaluate
+from .resources import indexed
 from .signals import Deferred
 
 REPORT_SECONDS = 0.25
@@ -33,6 +35,10 @@ class Shard(NamedTuple):
     checkpoint: Path | None
     checkpoint_every: float  # seconds
     alone: bool  # whether it is the whole experiment
+
+    def on_its_device(self, worker: int = 0) -> Self:
+        device = indexed(self.experiment.device, worker)
+        return self._replace(experiment=replace(self.experiment, device=device))
 
 
 @torch.no_grad()

@@ -43,7 +43,7 @@ def train(
     out: str | Path | None = None,
     resume: bool = False,
     checkpoint_every: float = 60,
-    board_settings: int = 50,
+    board_settings: int = 32,
     board_seeds: int = 0,
     report: bool = True,
     progress: bool = True,

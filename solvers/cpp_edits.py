@@ -17,9 +17,10 @@ LOOP = r"""    [&](auto... arguments) {
         *more_calls = 0;
     }\2"""
 
+# Inductor's vector forms of asinh and atanh are not these members, so they are left out.
 MEMBERS = (
-    "acos acosh asin asinh atan atan2 atanh cos cosh erf erfc exp exp2 hypot lgamma log log10 "
-    "log1p log2 pow sin sinh tan tanh"
+    "acos acosh asin atan atan2 cos cosh erf erfc exp exp2 hypot lgamma log log10 log1p log2 pow "
+    "sin sinh tan tanh"
 )
 INEXACT = {name: f"x.{name}(more...)" for name in MEMBERS.split()}
 INEXACT["expm1"] = "x.exp() - decltype(x)(1)"

@@ -18,7 +18,6 @@ from .streams import Stream, keys
 Unit = Literal["steps", "episodes"]
 
 LONGEST_EPISODE = 1_000_000  # moves, after which a count of episodes is given up
-TYPICAL_EPISODE = 500  # a guess, for telling whether a job is long
 
 
 def endless_episode() -> ConvergenceError:
@@ -110,9 +109,6 @@ class Batch(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Release what the envs hold."""
-
-    def expected_calls(self, goal: int) -> int:
-        return goal * (1 if self.unit == "steps" else TYPICAL_EPISODE) // self.layout.envs
 
     def bind(self, tensors: Tensors, live: Tensor | None) -> dict[str, Memory]:
         return {name: type(memory)(tensors[name], live) for name, memory in self.memory.items()}

@@ -8,7 +8,7 @@ from torch import Tensor
 from .parts import Changes
 
 
-def _same_cell(changes: Changes) -> Tensor:
+def same_cell(changes: Changes) -> Tensor:
     """bool `[changes * envs, changes, envs, runs]`: does this change hit that one's cell?"""
     return reduce(torch.logical_and, (_each(index) == index for index in changes.cell))
 
@@ -24,7 +24,7 @@ def _apart(changes: Changes) -> bool:
 
 def cell_total(changes: Changes, amount: Tensor) -> Tensor:
     """For each change, the sum of `amount` over all the changes to its cell."""
-    return amount if _apart(changes) else torch.where(_same_cell(changes), _each(amount), 0).sum(0)
+    return amount if _apart(changes) else torch.where(same_cell(changes), _each(amount), 0).sum(0)
 
 
 def merged_change(changes: Changes, step: Tensor) -> Tensor:
@@ -35,7 +35,7 @@ def merged_change(changes: Changes, step: Tensor) -> Tensor:
     """
     if _apart(changes):
         return step * changes.error
-    remaining = torch.where(_same_cell(changes), 1 - _each(step), 1.0).prod(0)
+    remaining = torch.where(same_cell(changes), 1 - _each(step), 1.0).prod(0)
     total = cell_total(changes, step)
     mean_error = cell_total(changes, step * changes.error) / torch.where(total > 0, total, 1.0)
     return (1 - remaining) * mean_error

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 
 from ..solvers.compiling import stored
-from .collisions import _same_cell as same_cell
-from .collisions import cell_total, merged_change
+from .collisions import cell_total, merged_change, same_cell
 from .parts import Changes
 
 

@@ -1,13 +1,14 @@
 """The Gymnasium environment."""
 
-import math
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import FiniteFloat, PositiveInt
 
+from ..checks import checked
 from ..errors import InputError
 from .drawing import draw
 from .emulator import Emulator
@@ -64,20 +65,14 @@ class MsPacman(gymnasium.Env[Observation, np.int64], gymnasium.utils.EzPickle):
         gymnasium.utils.EzPickle.__init__(self, *options, mask_unavailable, render_mode)
         self.inputs = _names("inputs", inputs, INPUTS)
         self.macros = _names("macros", macros, MACROS)
-        self.avoid_danger = _flag("avoid_danger", avoid_danger)
-        self.cut_when_caught = _flag("cut_when_caught", cut_when_caught)
-        self.mask_unavailable = _flag("mask_unavailable", mask_unavailable)
-        if not isinstance(macro_steps, int | np.integer) or macro_steps < 1:
-            raise InputError(f"macro_steps must be a whole number from 1 up, not {macro_steps!r}")
-        if not isinstance(caught_reward, int | float | np.number) or not math.isfinite(
-            caught_reward
-        ):
-            raise InputError(f"caught_reward must be a finite number, not {caught_reward!r}")
+        self.avoid_danger = checked("avoid_danger", avoid_danger, bool)
+        self.cut_when_caught = checked("cut_when_caught", cut_when_caught, bool)
+        self.mask_unavailable = checked("mask_unavailable", mask_unavailable, bool)
+        self.macro_steps = checked("macro_steps", macro_steps, PositiveInt)
+        self.caught_reward = checked("caught_reward", caught_reward, FiniteFloat)
         modes = self.metadata["render_modes"]
         if render_mode is not None and render_mode not in modes:
             raise InputError(f"render_mode must be None or one of {modes}, not {render_mode!r}")
-        self.macro_steps = int(macro_steps)
-        self.caught_reward = float(caught_reward)
         self.render_mode = render_mode
         self.observation_space = gymnasium.spaces.Box(0.0, FAR, (len(self.inputs),), np.float32)
         self.action_space = gymnasium.spaces.Discrete(len(self.macros))
@@ -169,9 +164,3 @@ def _names(option: str, value: str | Sequence[str], known: Collection[str]) -> t
     if not names or len(set(valid)) < len(names):
         raise InputError(f"{option} must be distinct names from {', '.join(known)}; got {value!r}")
     return tuple(valid)
-
-
-def _flag(option: str, value: bool) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{option} must be true or false, not {value!r}")
-    return bool(value)

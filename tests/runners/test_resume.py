@@ -102,6 +102,20 @@ def test_kills_at_any_moment_change_no_bit(unbroken, tmp_path):
     assert logged_steps(out / "tensorboard" / "alpha=0.5") == [*range(40, 401, 40)]
 
 
+def test_compiled_shards_that_are_killed_match_one_unbroken_process(tmp_path):
+    job = {"seeds": 19, "steps": 1_500_000, "eval_every": 500_000, "route": "compiled"}
+    whole, out = train("four-cell", **job, workers=1), tmp_path / "run"
+    flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in job.items())
+    words = f"train --env four-cell {QUIET} {flags} --workers 2 --checkpoint-every 0 --out {out}"
+    with running(words, until=lambda: [*out.glob("checkpoints/shard-*.pt")]) as process:
+        for member in (*psutil.Process(process.pid).children(), process):
+            member.kill()
+    assert not (out / "result.pt").exists()
+    resumed = resume(out, workers=1, progress=False)
+    assert_close(resumed.tables, whole.tables, rtol=0, atol=0)
+    assert_close(resumed.curves, whole.curves)
+
+
 @pytest.mark.parametrize(("ending", "workers"), [(signal.SIGINT, 1), (signal.SIGTERM, 2)])
 def test_a_signal_saves_first_and_a_second_process_is_refused(tmp_path, ending, workers):
     out = tmp_path / "run"
@@ -204,11 +218,12 @@ def test_a_stepped_env_is_replayed(tmp_path, length):
 
 def test_ms_pacman_is_replayed(tmp_path):
     pytest.importorskip("ale_py")
-    keywords = {"env": "ms-pacman", "learner": "ucb-fuzzy-q", "eval_every": 50}
-    train(**keywords, steps=450, out=tmp_path)
-    expected = train(**keywords, steps=550)
-    assert expected.curves["mean_return"][0, 8] > 0  # the stop comes after the first game
-    same(resume(tmp_path, steps=550, progress=False), expected)
+    keywords = {"env": "ms-pacman", "learner": "ucb-fuzzy-q", "eval_every": 10}
+    keywords |= {"env.macro_steps": 16, "epsilon": 1}
+    train(**keywords, steps=60, out=tmp_path, report=False)
+    expected = train(**keywords, steps=70)
+    assert expected.curves["mean_return"][0, 5] > 0  # the stop comes after the first game
+    same(resume(tmp_path, steps=70, progress=False), expected)
 
 
 def test_an_env_that_ignores_its_seed_is_pointed_out(tmp_path, caplog):

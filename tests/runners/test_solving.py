@@ -77,6 +77,7 @@ def test_small_cases(tmp_path, text, payoff):
         ("1 2 3\n4 5 6\n7 8\n", "line 3 has 2 cells"),
         ("1\n4,5\n6,7\n", "line 1 has 1 cells"),
         ("1,x,3\n4,5,6\n", "line 1, cell 2 is 'x'"),
+        (",L,R\nup,1,2\ndown,3,1\nTotal,4,3\n", "last row is called 'Total'"),
         ("1,2\nl,4\n", "line 2, cell 1 is 'l'"),
         ("1,2\nNaN,4\n", "line 2, cell 1 is 'NaN'"),
         ("1,2\n#DIV/0!,4\n3,4", "line 2, cell 1"),

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from tabrl.solvers import compiling
+from tabrl.solvers import compiling, cpp_edits
 from tabrl.solvers.compiling import Kernel
 
 
@@ -82,3 +82,23 @@ def test_a_function_that_calls_back_into_torch_is_repeated_whole():
     for _ in range(3):
         sorting(expected)
     assert torch.equal(compiled.tensors["total"], expected["total"])
+
+
+@pytest.mark.slow
+def test_runs_outside_a_vector_round_as_those_inside():
+    pairs = "atan2", "hypot", "pow"
+    names = sorted({*cpp_edits.INEXACT, "sigmoid", "erfinv", "rsqrt"} - {*pairs})
+
+    def functions(t):
+        x = t["x"]
+        ones = [getattr(torch, name)(x + (name == "acosh")) for name in names]
+        t["y"].copy_(torch.stack([*ones, *(getattr(x, name)(1 - x) for name in pairs)]))
+
+    x = torch.rand(320, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
+    found = []
+    for part in (x, *x.split(15)):
+        own = {"x": part.clone(), "y": x.new_zeros(len(names) + 3, len(part))}
+        Kernel(functions, own, {"x": 0, "y": 1}).load()(1)
+        found.append(own["y"])
+    differ = (found[0] != torch.cat(found[1:], 1)).any(1)
+    assert not [name for name, bad in zip([*names, *pairs], differ, strict=True) if bad]

@@ -48,8 +48,8 @@ def test_routes_agree_and_runs_stand_alone(job, place, route):
     last = {key: value[-1] for key, value in keywords.items() if isinstance(value, list)}
     alone = train(**fast | last | {"seeds": [8], "eval_every": 21})
     assert torch.equal(alone.q[0], batch.q[-1])
-    crowd = train(**fast | last | {"seeds": [*range(100, 1300), 8]})  # in blocks
-    assert torch.equal(crowd.q[-1], batch.q[-1])
+    crowd = train(**fast | last | {"seeds": [*range(100, 500), 8, *range(500, 1300)]})
+    assert torch.equal(crowd.q[400], batch.q[-1])  # in a vector of a block, not in a scalar tail
 
 
 def test_worker_processes_change_nothing():

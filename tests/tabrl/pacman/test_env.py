@@ -166,7 +166,7 @@ def test_a_clip_has_a_picture_for_every_four_frames_and_does_not_change_the_game
         {"macro_steps": 1.5},
         {"caught_reward": float("nan")},
         {"caught_reward": "much"},
-        {"avoid_danger": "no"},
+        {"avoid_danger": "maybe"},
         {"cut_when_caught": 2},
         {"mask_unavailable": None},
         {"render_mode": "human"},
@@ -174,7 +174,7 @@ def test_a_clip_has_a_picture_for_every_four_frames_and_does_not_change_the_game
     ids=str,
 )
 def test_a_bad_option_is_named_in_one_line(options):
-    with pytest.raises(ValueError, match=rf"^{next(iter(options))} must [^\n]*$"):
+    with pytest.raises(ValueError, match=rf"^{next(iter(options))} (must|should) [^\n]*$"):
         MsPacman(**options)
 
 
