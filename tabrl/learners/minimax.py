@@ -10,10 +10,10 @@ from ..engine.memory import Memory, SharedTable
 from ..solvers import Solver, UnsolvedGameError, simplex, solve, vertices
 from ..solvers.certificate import GAP_LIMIT, dominated, duality_gap, expected_payoff, rescale
 from ..solvers.compiling import stored
+from ..solvers.guessing import guessed
 from ..solvers.lanes import gathered
 from .parts import Backup, Changes, Sizes, View, evenly
 
-KEPT_GAP = 1e-10  # of a game's range: an equilibrium with a smaller duality gap still holds
 MASKS = "legal", "other_legal"
 STRATEGIES = "strategy", "other_strategy"
 
@@ -118,18 +118,18 @@ def _keep(
 
 
 def _solve_outside(view: View, rows: Tensor, solver: Solver) -> None:
-    """Outside torch, and only the games whose equilibrium no longer holds."""
+    """Outside torch, and only the games whose equilibrium cannot be guessed."""
     context = view.context
     q, legal = _over_legal(view, rows, context["q"][rows])
-    unit, low, span = rescale(q)
-    row, col = (context[name][rows] for name in STRATEGIES)
-    broken = ~(duality_gap(unit, row, col) <= KEPT_GAP)
-    if broken.any():
-        found = solve(q[:, :, broken].movedim(-1, 0), solver)
-        row[:, broken], col[:, broken] = found.row.T, found.col.T
-    value = low + span * expected_payoff(unit, row, col)
-    _keep(context, rows, *vertices.prefer_pure(q, value, row), legal)
-    context["other_strategy"][rows] = col
+    unit, low, span = rescale(q.flatten(2))
+    row, col, wrong = guessed(unit, *(context[name][rows].flatten(1) for name in STRATEGIES))
+    wrong &= span.isfinite()  # a run that diverged is marked by the engine
+    if wrong.any():
+        found = solve(unit[..., wrong].movedim(-1, 0), solver)
+        row[:, wrong], col[:, wrong] = found.row.T, found.col.T
+    value = (low + span * expected_payoff(unit, row, col)).view_as(rows)
+    _keep(context, rows, *vertices.prefer_pure(q, value, row.unflatten(1, rows.shape)), legal)
+    context["other_strategy"][rows] = col.unflatten(1, rows.shape)
 
 
 def _pivot(view: View, rows: Tensor) -> None:

@@ -106,7 +106,9 @@ def test_the_layer_gets_only_the_games_that_changed(monkeypatch):
     batch = match(game, [*range(4)], Minimax("cvxpylayers"), **{"schedule.alpha": 0.01})
     batch.tensors["row/q"][:] = plan(game).q
     advance(batch, 150)
-    assert 4 <= sum(solved) < 4 * 150 / 3
+    assert 4 <= sum(solved) < 4 * 150 / 20
+    for q, value in zip(*(batch.tensors[f"row/{name}"][0] for name in ("q", "value")), strict=True):
+        assert value.item() in (0, pytest.approx(highs_value(q.numpy()), abs=1e-8))  # 0 if unseen
 
 
 @pytest.mark.parametrize("pivots", [1, 3])
