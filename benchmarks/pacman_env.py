@@ -2,37 +2,18 @@
 
 import argparse
 import time
-from collections.abc import Iterator
 
 import numpy as np
 
-from tabrl.pacman import HUNTER, MsPacman
+from tabrl.envs import trainable
+from tabrl.pacman import HUNTER
 from tabrl.pacman.emulator import JOYSTICK, Emulator
-from tabrl.pacman.rules import RULES, Rule
+from tabrl.pacman.rules import RULES
 from tabrl.pacman.screen import FRAME_SKIP
+from tabrl.runners.episodes import play
+from tabrl.runners.scoring import pacman_controls
 
 OPTIONS = {"paper": {}, "hunter": HUNTER}
-
-
-def random_macro(seed: int) -> Rule:
-    generator = np.random.default_rng(seed)
-
-    def choose(inputs, macros, observation, mask):
-        allowed = mask.nonzero()[0]
-        return int(allowed[int(generator.random() * len(allowed))])
-
-    return choose
-
-
-def play(env: MsPacman, rule: Rule, seeds: range) -> Iterator[dict]:
-    """The last `info` of each game."""
-    for seed in seeds:
-        observation, info = env.reset(seed=seed)
-        terminated = truncated = False
-        while not (terminated or truncated):
-            action = rule(env.inputs, env.macros, observation, info["action_mask"])
-            observation, _, terminated, truncated, info = env.step(action)
-        yield info
 
 
 def bare_seconds_per_frame(frames: int = 40_000) -> float:
@@ -55,16 +36,16 @@ def main() -> None:
     parser.add_argument("options", choices=OPTIONS)
     parser.add_argument("--rules", nargs="+", choices=rule_names, default=rule_names)
     parser.add_argument("--games", type=int, default=20)
-    parser.add_argument("--seed", type=int, default=0, help="of the first game")
+    parser.add_argument("--seed", type=int, default=0, help="of the games")
     arguments = parser.parse_args()
-    env = MsPacman(**OPTIONS[arguments.options])
-    seeds = range(arguments.seed, arguments.seed + arguments.games)
+    env = trainable("ms-pacman", OPTIONS[arguments.options])
     bare = bare_seconds_per_frame()
     print(f"bare emulator: {1e6 * FRAME_SKIP * bare:.0f} us per four frames")
-    for name in arguments.rules:
-        rule = random_macro(arguments.seed) if name == "random" else RULES[name]
+    for name, contender in pacman_controls(arguments.rules).items():
+        moves = play(env, contender(), arguments.seed, range(arguments.games))
+        next(moves)  # which loads the emulators
         start = time.process_time()
-        games = list(play(env, rule, seeds))
+        games = [episode.info for _, episode in moves if episode.over]
         cost = (time.process_time() - start) / sum(game["frames"] for game in games)
         scores = [game["score"] for game in games]
         print(

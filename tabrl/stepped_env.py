@@ -200,6 +200,7 @@ class Episode:
         self.score, self.moves, self.over = 0.0, 0, False
         self.actions = array("i")  # so far, seat by seat, from which it can be replayed
         self.sights: dict[str, Sight] = {}
+        self.info: dict[str, Any] = {}  # of the last move
         start = env.reset(seed=int(np.random.SeedSequence(seed).generate_state(1)[0]))
         if spaces.other:
             self._see_both(*start)
@@ -211,6 +212,7 @@ class Episode:
         move = self._step_alone if len(actions) == 1 else self._step_both
         reward, terminated, truncated, info = move(*actions)
         self.actions.extend(actions)
+        self.info = info
         self.score = info.get("score", self.score + reward)
         self.moves, self.over = self.moves + 1, terminated or truncated
         return reward, terminated or info.get("cut", False), truncated

@@ -57,7 +57,7 @@ def test_the_opponent_and_the_judges_share_one_plan(monkeypatch):
 
     made = []
     monkeypatch.setattr(plans, "plan", lambda *given: made.append(given) or tabrl.plan(*given))
-    game = one_state([[2, -1, 5], [-1, 1, 5]])
+    game = one_state([[1, -2, 5], [-2, 0, 5]])
     (run,) = train(game, opponent="optimal", steps=60, epsilon=1, alpha=1, q_init=5).runs
     assert len(made) == 1
     assert (run["q_error"], run["exploitability"]) == pytest.approx((0, 0), abs=1e-9)
