@@ -1,6 +1,8 @@
 """How well the gradient learners learn. Run `python benchmarks/gradients.py [PART ...]`."""
 
 import sys
+from pathlib import Path
+from runpy import run_path
 from time import perf_counter
 
 import torch
@@ -51,42 +53,48 @@ def four_cell():
 
 
 def soft():
-    for temperature in (0.1, 0.01, 0.001):
-        run = train("four-cell", "soft-minimax-q", temperature=temperature, seeds=SEEDS)
-        exploitability(f"temperature {temperature}", *run)
+    result, _ = train("four-cell", "soft-minimax-q", temperature=[0.1, 0.01, 0.001], seeds=SEEDS)
+    for place in tabrl.rank(result).places:
+        print(place.setting.name, interval(place.setting.finals("exploitability"), 4), flush=True)
 
 
 def soccer():
     game = tabrl.make_env("soccer")
     uniform = torch.full(game.shape[:2], 1 / game.shape[1])
     print(f"random play: exploitability {tabrl.exploitability(game, uniform, 0.9):.4f}")
-    options = {"solver": "exact", "epsilon": 1, "seeds": 4, "eval_every": 250_000}
-    for network, lr in ((None, 0.02), ("mlp", 0.01)):
-        run = train(game, "gradient-minimax-q", network=network, lr=lr, **options)
-        exploitability(network or "table", *run)
+    options = run_path(Path(__file__).parents[1] / "examples" / "soccer_network.py")["OPTIONS"]
+    others = {"mlp": {"network": "mlp"}, "table": {"network": None, "lr": 0.02}}
+    for label, own in {"features": {}, **others}.items():
+        run = train(game, "gradient-minimax-q", seeds=4, eval_every=250_000, **options | own)
+        exploitability(label, *run)
 
 
-def compare(env, steps, seeds, episodes, variants=VARIANTS, **keywords):
-    result, seconds = train(
-        env, "adaptive-fuzzy-q", steps=steps, seeds=seeds, settings=[*variants.values()], **keywords
-    )
-    curve = result.curves["mean_return"]
-    late = curve[:, result.steps > 0.8 * steps].mean(1)
-    greedy = [run["mean_return"] for run in tabrl.evaluate(result, episodes, workers=1)]
-    for measure, returns in (("late training", late), ("greedy", torch.tensor(greedy))):
-        returns = returns.view(len(variants), seeds)
-        for name, own in zip(variants, returns, strict=True):
-            gain = "" if name == "fixed" else f", gain {interval(own - returns[0])}"
-            print(f"{env}, {measure}, {name}: {interval(own)}{gain}")
-    print(f"{seconds:.0f} s", flush=True)
+def trained_variants(env, **keywords):
+    return train(env, "adaptive-fuzzy-q", settings=[*VARIANTS.values()], **keywords)[0]
+
+
+def compare(label, returns):
+    """Gains are paired, since the variants share their seeds."""
+    returns = returns.view(len(VARIANTS), -1)
+    for name, own in zip(VARIANTS, returns, strict=True):
+        print(f"{label}, {name}: {interval(own)}, gain {interval(own - returns[0])}", flush=True)
 
 
 def fuzzy():
     for env, keywords in BAD_SETS.items():
-        compare(env, 50_000, SEEDS, 10, **keywords)
+        result = trained_variants(env, steps=50_000, seeds=SEEDS, **keywords)
+        compare(f"{env}, late", result.curves["mean_return"][:, result.steps > 40_000].mean(1))
+        played = tabrl.evaluate(result, episodes=10, workers=1)
+        compare(f"{env}, greedy", torch.tensor([run["mean_return"] for run in played]))
 
 
-PARTS = {part.__name__: part for part in (four_cell, soft, soccer, fuzzy)}
+def pacman():
+    result = trained_variants("ms-pacman", reward_scale=0.03, episodes=20, eval_every=10, seeds=4)
+    compare("ms-pacman, games 11 to 20", result.curves["mean_return"][:, -1])
+    print([partition.knots().round().tolist() for partition in result.sets(len(result.runs) - 1)])
+
+
+PARTS = {part.__name__: part for part in (four_cell, soft, soccer, fuzzy, pacman)}
 
 if __name__ == "__main__":
     torch.set_num_threads(1)

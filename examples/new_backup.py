@@ -28,9 +28,9 @@ def main(steps=200_000):
         seeds=8,
         steps=steps,
     )
-    errors = result.curves["q_error"][:, -1].view(3, 8).mean(1)
-    for run, error in zip(result.runs[::8], errors, strict=True):
-        print(f"omega {run['omega']:6g}: squared distance from the optimal Q {error:.3f}")
+    ranking = tabrl.rank(result)
+    for place in ranking.places:
+        print(f"{place.setting.name}: {ranking.metric} {place.iqm:.3f}")
     return result
 
 

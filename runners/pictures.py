@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from ..fuzzy.plotting import plot_sets
+from ..learners.adaptive_fuzzy import AdaptiveFuzzyQ
 from ..learners.fuzzy_encoder import Fuzzy, partitions_for
 from .board import Board
 from .ranking import Ranking, Setting
@@ -33,6 +34,9 @@ def log_pictures(board: Board, settings: dict[int, Setting], ranking: Ranking | 
             partitions = partitions_for(box, encoder.sets, encoder.shape)
             file.image("learner_pictures/sets", png(plot_sets(partitions, box.names)))
             drawn.append(batch)
+        if isinstance(batch.learner, AdaptiveFuzzyQ) and box and place < POLICIES_SHOWN:
+            learned = plot_sets(batch.sets(setting.runs.start), box.names)
+            file.image("learner_pictures/sets_learned", png(learned))
         if "visits" in batch.tables and place < VISITS_SHOWN:
             visits = batch.tables["visits"][setting.runs].double().mean(0).flatten(1)
             file.image("learner_pictures/visits", png(_visits(visits)))

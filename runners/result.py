@@ -10,7 +10,9 @@ from ..checks import Seat
 from ..engine.learner import Learner
 from ..envs import trainable
 from ..errors import InputError
+from ..fuzzy import Partition
 from ..games import MarkovGame
+from ..learners.fuzzy_encoder import Fuzzy, learned_sets
 from ..naming import is_file_reference
 from ..stepped_env import Spaces, SteppedEnv
 from .greedy import Policy, frozen, own_spaces, rebuilt_learner
@@ -84,6 +86,13 @@ class Result:
             masked = self._policies[run].probabilities([state], [spaces.legal(mask)])
             weights = torch.from_numpy(masked[0])
         return spaces.first_action + int(torch.multinomial(weights, 1, generator=generator))
+
+    def sets(self, run: int = 0) -> list[Partition]:
+        """One run's fuzzy sets as training left them, a partition for each input."""
+        encoder = getattr(self.learner or rebuilt_learner(self.config), "encoder", None)
+        if not (isinstance(encoder, Fuzzy) and self.spaces and self.spaces.box):
+            raise InputError("this learner has no fuzzy sets")
+        return learned_sets(encoder, self.spaces.box, self.tables, self.checked_run(run))
 
     def checked_run(self, run: Any) -> int:
         if str(run).isdecimal() and int(run) < len(self.runs):

@@ -3,7 +3,6 @@
 import random
 import runpy
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,8 +15,9 @@ from tabrl.engine import routes
 from tabrl.learners import Backup, Explorer, Max, best_actions
 from tabrl.solvers.compiling import CompileError, Kernel
 from tests.games import one_state, tensor, train
+from tests.test_docs import ROOT, blocks
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = ROOT / "examples"
 
 
 def example(name):
@@ -49,6 +49,61 @@ def test_the_game_becomes_fair():
 
 def test_the_loop_by_hand_learns():
     assert example("own_loop.py")["main"](steps=100) < 0.1
+
+
+def test_the_soccer_network_tells_all_states_apart_and_leaves_its_features_alone():
+    soccer = example("soccer_network.py")
+    game, options = soccer["GAME"], soccer["OPTIONS"]
+    assert len(torch.stack([*map(soccer["features"], game.states)]).unique(dim=0)) == 760
+    result = train(game, "gradient-minimax-q", steps=1, metrics=[], **options)
+    assert result.q.shape == (1, 760, 5, 5)
+    assert "network.0.weight" not in result.tables
+    assert "network.1.weight" in result.tables
+
+
+DOCUMENTED = {
+    "Hopeful": ("backup", "hope", {}),
+    "Restless": ("explorer", "noise", {}),
+    "Harmonic": ("schedule", "halved_at", {}),
+    "Lenient": ("update", "leniency", {}),
+    "Grid": ("encoder", "alpha", {"env": "MountainCar-v0", "learner": "q"}),
+    "Myopic": ("learner", "rate", {}),
+    "ActorCritic": ("learner", "lr", {}),
+}
+
+
+@pytest.fixture
+def documented(tmp_path):
+    """The docs' classes, in a file of the user's."""
+    pages = (ROOT / "docs" / name for name in ("extending.md", "gradients.md"))
+    file = tmp_path / "mine.py"
+    file.write_text("\n".join(code for page in pages for code in blocks(page) if "class " in code))
+    return file
+
+
+def job(name, file):
+    kind, setting, more = DOCUMENTED[name]
+    keywords = {"env": "four-cell", "learner": "minimax-q", "metrics": [], "eval_every": 10}
+    return keywords | more | {kind: f"{file}:{name}", setting: [0.25, 0.75], "seeds": 2}
+
+
+@pytest.mark.parametrize("name", DOCUMENTED)
+def test_the_docs_classes_sweep_and_resume(name, documented, tmp_path, caplog):
+    keywords, folder = job(name, documented), tmp_path / "run"
+    whole = train(**keywords, steps=30)
+    train(**keywords, steps=10, out=folder, route="auto")
+    assert not caplog.messages  # nothing stands in the way of compiling
+    resumed = tabrl.resume(folder, steps=30, progress=False)
+    assert_close(resumed.tables, whole.tables, atol=0, rtol=0)
+    assert any(not torch.equal(table[0], table[2]) for table in whole.tables.values())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("names", ["Hopeful Restless Harmonic Lenient", "ActorCritic"])
+def test_the_docs_classes_compile(names, documented):
+    keywords = {key: x for name in names.split() for key, x in job(name, documented).items()}
+    fast, eager = (train(**keywords, steps=50, route=route) for route in ("compiled", "eager"))
+    assert_close(fast.tables, eager.tables, atol=1e-7, rtol=0)
 
 
 def backup_with(function):
@@ -83,6 +138,17 @@ def test_code_that_cannot_compile_runs_eagerly_and_says_where_and_why(reason, mo
     assert place(OBSTACLES[reason]) in line
     assert reason in line
     assert "\n" not in line
+
+
+def test_a_reduction_over_the_runs_is_pointed_out(caplog):
+    def centred(best):
+        return best - best.mean()
+
+    train("four-cell", "q", backup=backup_with(lambda x: x - x.mean(0)), steps=1, route="auto")
+    assert not caplog.messages
+    train("four-cell", "q", backup=backup_with(centred), steps=1, route="auto")
+    (line,) = caplog.messages
+    assert f"{__file__}:{centred.__code__.co_firstlineno + 1}: mean() seems to mix" in line
 
 
 def test_a_setting_in_a_python_branch_is_explained():

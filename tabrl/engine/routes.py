@@ -11,6 +11,7 @@ import torch
 from ..errors import InputError
 from ..solvers.compiling import CompileError, Kernel, repeat
 from .batch import Batch
+from .mixing import warning_of_mixed_runs
 from .randomness import IN_A_STEP, IN_INIT, Watched, explaining_draws, refuse_draws
 
 Route = Literal["auto", "eager", "compiled", "cuda-graph"]
@@ -87,7 +88,7 @@ def _kernel(batch: Batch) -> Kernel:
 def _checked_kernel(batch: Batch) -> Kernel:
     """A draw from outside torch would be compiled in as a constant."""
     made: list[Kernel] = []
-    with explaining_draws():
+    with explaining_draws(), warning_of_mixed_runs():
         refuse_draws(lambda: made.append(_kernel(batch)), "a step", IN_A_STEP)
     return made[0]
 

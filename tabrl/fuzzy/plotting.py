@@ -19,7 +19,7 @@ def plot_sets(partitions: Sequence[Partition], names: Sequence[str] = (), run: i
         knots = partition.knots(own)
         margins = torch.linspace(-0.1, 1.1, 400, dtype=knots.dtype, device=knots.device)
         x = torch.cat([knots, knots[0] + (knots[-1] - knots[0]) * margins]).sort().values
-        axes.plot(x.cpu(), partition.memberships(x, own).cpu())
+        axes.plot(x.numpy(force=True), partition.memberships(x, own).numpy(force=True))
         axes.set_xlabel(names[place] if names else f"input {place}")
     panels[0].set_ylabel("membership")
     return figure

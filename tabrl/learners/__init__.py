@@ -4,7 +4,7 @@ from ..engine.learner import Context, Layout, Learner, Observation, Transition
 from .backups import Expected, Max, OnPolicy
 from .encoders import Identity
 from .explorers import UCB, UCBQ, Boltzmann, DecayingEpsilon, EpsilonGreedy
-from .fuzzy_encoder import Fuzzy, learned_sets
+from .fuzzy_encoder import Fuzzy
 from .gradient import GradientLearner
 from .minimax import Minimax
 from .networks import Network, by_seed
@@ -80,7 +80,6 @@ __all__ = [
     "best_actions",
     "by_seed",
     "evenly",
-    "learned_sets",
     "of_action",
     "td_target",
 ]

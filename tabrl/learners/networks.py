@@ -44,6 +44,8 @@ def mlp(layout: Layout, hidden: int) -> nn.Module:
         else nn.Embedding(layout.states, hidden)
     )
     last = nn.Linear(hidden, layout.actions * layout.other_actions)
+    for parameter in last.parameters():  # so that Q starts flat, and not with noise to unlearn
+        nn.init.zeros_(parameter)
     return nn.Sequential(first, nn.Tanh(), nn.Linear(hidden, hidden), nn.ReLU(), last)
 
 
