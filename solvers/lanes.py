@@ -50,7 +50,7 @@ def _step(tensors: Tensors) -> None:
             continue
         for action, share in enumerate(part.T):
             tensors[name][at, torch.full_like(at, action)] = share
-    number += LANES * tensors["fresh"].long()
+    number += number.shape[0] * tensors["fresh"].long()
 
 
 def _pivoted(tensors: Tensors, unit: Tensor) -> tuple[Tensor, Tensor]:

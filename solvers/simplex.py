@@ -20,7 +20,9 @@ TOLERANCE = 1e-9
 # Pivots per action before Bland's slow, cycle-free rule takes over, and before giving up.
 PATIENCE = 20
 PIVOT_LIMIT = 100
-PIVOTS_PER_CALL = 4  # of compiled code; each adds seconds to its build
+# In a call of compiled code, for games of under 8 actions and for larger ones. Each pivot adds
+# seconds to the build.
+PIVOTS_PER_CALL = 4, 6
 
 
 class Tableau(NamedTuple):
@@ -116,7 +118,8 @@ def advance(tableau: Tableau, unit: Tensor, fresh: Tensor) -> Tableau:
     tableau = Tableau._make(
         stored(torch.where(fresh, *parts)) for parts in zip(start(unit), tableau, strict=True)
     )
-    for _ in range(min(PIVOTS_PER_CALL, *unit.shape[:2])):
+    actions = min(unit.shape[:2])
+    for _ in range(min(actions, PIVOTS_PER_CALL[actions >= 8])):
         tableau = pivot(tableau)
     return tableau
 

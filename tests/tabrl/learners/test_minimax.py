@@ -90,7 +90,7 @@ def test_masks_may_come_with_the_observation_alone(size):
 
 def test_a_move_takes_as_many_calls_as_its_game_needs(monkeypatch):
     """Q is at its fixed point, so each move meets the same game."""
-    monkeypatch.setattr(simplex, "PIVOTS_PER_CALL", 1)
+    monkeypatch.setattr(simplex, "PIVOTS_PER_CALL", [1])
     for payoff, pivots in (np.arange(16.0).reshape(4, 4), 1), (np.diag([1.0, 2, 3, 4]), 4):
         batch = match(one_state(payoff), [0])
         batch.tensors["row/q"][0, 0] = tensor(payoff)
@@ -113,7 +113,7 @@ def test_the_layer_gets_only_the_games_that_changed(monkeypatch):
 
 @pytest.mark.parametrize("pivots", [1, 3])
 def test_waiting_for_other_runs_changes_no_bit(monkeypatch, pivots):
-    monkeypatch.setattr(simplex, "PIVOTS_PER_CALL", pivots)
+    monkeypatch.setattr(simplex, "PIVOTS_PER_CALL", [pivots])
     batch = match(random_game(3, 5, 5), [*range(30)])
     advance(batch, 60)
     before = {name: table.clone() for name, table in batch.tables("row").items()}
