@@ -18,6 +18,7 @@ from .streams import Stream, keys
 Unit = Literal["steps", "episodes"]
 
 LONGEST_EPISODE = 1_000_000  # moves, after which a count of episodes is given up
+CACHED_CELLS = 2**17  # of a policy, worked out at once
 
 
 def endless_episode() -> ConvergenceError:
@@ -147,7 +148,9 @@ class Batch(ABC):
         """`[runs, states, actions]`."""
         layout = self.layouts[seat]
         states = torch.arange(layout.states, device=layout.device)[:, None]
-        return self.policy(seat, self.observed(seat, states.expand(-1, layout.runs)))
+        size = max(1, CACHED_CELLS // (layout.runs * layout.actions))
+        seen = (self.observed(seat, some.expand(-1, layout.runs)) for some in states.split(size))
+        return torch.cat([self.policy(seat, observation) for observation in seen], 1)
 
     def tables(self, seat: str) -> dict[str, Tensor]:
         """A player's tables and its policy, on the CPU, with the runs first."""

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from ..checks import Probability, Seat, as_float64, checked, checked_distributions
+from ..arrays import as_float64, checked_distributions
+from ..checks import Probability, Seat, checked
 from ..envs import finite_game
 from ..errors import InputError
 from ..games import MarkovGame
@@ -93,7 +94,8 @@ def _best_response(game: MarkovGame, policy: Tensor, gamma: float) -> BestRespon
             worst = (replies == value).to(q.dtype)
             return value[..., 0], row * (worst / sum(worst.split(1, -1)))[:, :, None]
 
-        value = fixed_point(dynamics, reward.expand(len(row), -1, -1, -1), worst_reply)
+        rewards = reward.expand(len(row), -1, -1, -1)
+        value = fixed_point(dynamics, rewards, worst_reply, linear=game.shape[2] == 1)
         return legal_only(_weighted(row, dynamics.expect(value) + reward))
 
     replies = _in_chunks(game, reply_values, policy)
@@ -130,10 +132,11 @@ def outcome_rates(game: MarkovGame | str, row: Any, col: Any) -> Rates:
 
     def chances(row: Tensor, col: Tensor) -> Tensor:
         play = row[..., None] * col[..., None, :]
-        values = [
-            fixed_point(dynamics, ending.expand_as(play), lambda q: ((q * play).sum((2, 3)), play))
-            for ending in endings
-        ]
+
+        def mean(q: Tensor) -> tuple[Tensor, Tensor]:
+            return (q * play).sum((2, 3)), play
+
+        values = [fixed_point(dynamics, end.expand_as(play), mean, linear=True) for end in endings]
         return torch.stack(values, 1) @ game.start
 
     ended = _in_chunks(game, chances, row.expand(*batch, -1, -1), col.expand(*batch, -1, -1))

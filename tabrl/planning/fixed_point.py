@@ -1,6 +1,7 @@
 """The one iteration behind every exact answer: Bellman sweeps, sped up by Newton's method."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -9,7 +10,8 @@ from torch.nn.functional import embedding_bag
 
 from ..errors import ConvergenceError
 from ..games import MarkovGame
-from .flow import accumulated
+from .elimination import Elimination, elimination
+from .flow import FACTORED_STATES, accumulated
 
 # Given action values [N, S, A, B], the states' values [N, S] and how often each pair is played.
 Choice = Callable[[Tensor], tuple[Tensor, Tensor]]
@@ -17,6 +19,7 @@ Choice = Callable[[Tensor], tuple[Tensor, Tensor]]
 SLIGHT = 1e-6  # a discount that stands well clear of the LP solvers' tolerance
 NEWTON_STEPS = 20
 FIRST_SWEEPS = 8  # before Newton, which does badly far from the answer
+MANY_CHAINS = 16  # enough to repay planning their elimination
 
 
 class Dynamics:
@@ -46,7 +49,16 @@ class Dynamics:
     def accumulate(self, play: Tensor, income: Tensor) -> Tensor:
         """The discounted sum of `income` `[N, S]` when pairs are played with chances `play`."""
         flow = (play[..., None] * self.weight).flatten(2)
+        if len(play) >= MANY_CHAINS and self._elimination:
+            return self._elimination.accumulated(flow, income)
         return accumulated(flow, self.next_state.flatten(1), income)
+
+    @cached_property
+    def _elimination(self) -> Elimination | None:
+        if (states := len(self.weight)) > FACTORED_STATES:
+            return None
+        itself = torch.arange(states, device=self.weight.device)[:, None, None, None]
+        return elimination(torch.where(self.weight > 0, self.next_state, itself).flatten(1))
 
 
 class _Sweep(NamedTuple):
@@ -56,19 +68,24 @@ class _Sweep(NamedTuple):
     residual: float
 
 
-def fixed_point(dynamics: Dynamics, reward: Tensor, choose: Choice) -> Tensor:
+def fixed_point(dynamics: Dynamics, reward: Tensor, choose: Choice, linear: bool) -> Tensor:
     """The `[N, S]` values with `value = choose(reward + expect(value))`, for N reward tables.
 
     If nothing discounts or ends play there can be many, and this is the limit as gamma nears 1.
     Sweeps from zero would find the limit of ever longer games, in which a player can stall until
-    a last gamble that has no consequences.
+    a last gamble that has no consequences. `linear` says that nobody has a choice to make.
     """
-    return approach(dynamics, reward, choose, (2 * SLIGHT, SLIGHT) * dynamics.may_go_on)[-1]
+    shares = (2 * SLIGHT, SLIGHT) * dynamics.may_go_on
+    return approach(dynamics, reward, choose, shares, 0 if linear else FIRST_SWEEPS)[-1]
 
 
 @torch.no_grad()
 def approach(
-    dynamics: Dynamics, reward: Tensor, choose: Choice, shares: Sequence[float]
+    dynamics: Dynamics,
+    reward: Tensor,
+    choose: Choice,
+    shares: Sequence[float],
+    first_sweeps: int = FIRST_SWEEPS,
 ) -> list[Tensor]:
     """The fixed points under each extra discount, and last under none.
 
@@ -81,7 +98,7 @@ def approach(
             far, near = shares[place - 2 : place]
             guess = guess.lerp(values[-2], (share - near) / (far - near))
         own = dynamics.discounted(share) if share else dynamics
-        values.append(_iterated(own, reward, choose, guess, 0 if place else FIRST_SWEEPS))
+        values.append(_iterated(own, reward, choose, guess, 0 if place else first_sweeps))
     return values[1:]
 
 
