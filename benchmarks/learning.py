@@ -1,4 +1,4 @@
-"""Whole calls of `tabrl.train`, with their default curves, beside JAX and Numba loops."""
+"""Whole calls of `tabrl.train` beside JAX and Numba loops, which draw no curves."""
 
 from functools import partial
 
@@ -33,8 +33,9 @@ def comparisons(batches):
         for runs in batches:
             seeds, steps, target = jnp.arange(runs), STEPS[runs], targets[runs]
             in_jax = twin.learner(game, **settings).lower(seeds, steps).compile()
-            ours, *peers = in_turns(
+            judged, ours, *peers = in_turns(
                 partial(train, seeds=runs, steps=steps),
+                partial(train, seeds=runs, steps=steps, metrics=[]),
                 lambda: np.asarray(in_jax(seeds)),  # noqa: B023
                 partial(in_numba, runs, steps),
             )
@@ -43,6 +44,8 @@ def comparisons(batches):
                 assert agree(ours.answer.q, theirs.answer, game), work
                 rates = (runs * steps / side.seconds for side in (ours, theirs))
                 yield Comparison(work, peer, *rates, aim)
+            rates = (runs * steps / side.seconds for side in (judged, peers[0]))
+            yield Comparison("the same, with tabrl's default curves", "JAX", *rates)
 
 
 def on_two_cores():

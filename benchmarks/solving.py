@@ -13,7 +13,7 @@ import tabrl
 from tabrl.learners import Minimax
 from tabrl.solvers import solve
 
-# The peers draw no curves, and judging soccer's policies would take longer than learning them.
+# The peers draw no curves.
 BARE = {"device": "cpu", "workers": 1, "progress": False, "metrics": []}
 SETTINGS = {"alpha": 0.1, "epsilon": 0.2, "gamma": 0.9}
 SOCCER_TARGETS, SOCCER_STEPS = {1000: 150, 32: 40}, 20_000
@@ -43,7 +43,7 @@ def soccer():
         assert_allclose(values[0], _values_by_highs(q[0]), atol=1e-6)
         means = q.mean((1, 2, 3))  # the random draws differ
         assert abs(theirs.answer.mean() - means.mean()) < 4 * means.std()
-        work = f"soccer, `minimax-q`, no curves, {runs:,} x {SOCCER_STEPS:,} steps"
+        work = f"soccer, `minimax-q`, {runs:,} x {SOCCER_STEPS:,} steps"
         rates = runs * SOCCER_STEPS / ours.seconds, SOCCER_STEPS / theirs.seconds
         yield Comparison(work, "HiGHS", *rates, target)
 

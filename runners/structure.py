@@ -148,9 +148,9 @@ def _settings(keywords: Keywords, known: dict[Any, Settings]) -> Settings:
     players = {name: x if name in PLAYERS else None for name, x in keywords.items()}
     key = _identity(players)
     if key not in known:
-        if players.get("preset") is not None:
+        if (preset := players.get("preset")) is not None:
             any_length = Options.model_construct(steps=1, episodes=None, eval_episodes=1)
-            players = with_preset(players["preset"], any_length, players)
+            players = with_preset(preset, any_length, players)
         own = LearnerSetup.of(players["learner"], players)
         setups = [own, learning_opponent(players["opponent"], own, players)]
         known[key] = {}

@@ -24,7 +24,6 @@ from platformdirs import user_cache_path
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 from . import cpp_edits
 from .blame import explained
@@ -320,25 +319,35 @@ class _Recorder(NoDraws):
         self.varying = set(self._origins)  # the ids of tensors that depend on the inputs
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        number, line = (
-            len(self.lines),
-            f"{func}{tree_map_only(Tensor, self._describe, (args, kwargs))}",
-        )
+        number, kwargs = len(self.lines), kwargs or {}
+        given = _flat([*args, *kwargs.values()])
+        line = f"{func}{[*kwargs]}{self._describe([*args, *kwargs.values()])}"
         if self.expected is not None and self.expected[number : number + 1] != [line]:
             raise _Obstacle("it differs from call to call, by state or random numbers of its own")
         result = super().__torch_dispatch__(func, types, args, kwargs)
-        varies = any(id(given) in self.varying for given in tree_leaves((args, kwargs)))
-        for place, output in enumerate(tree_leaves(result)):
+        varies = not self.varying.isdisjoint(map(id, given))
+        for place, output in enumerate(_flat(result)):
             self._origins[id(output)] = (f"{number}.{place}", output)
             if varies and isinstance(output, Tensor):
                 self.varying.add(id(output))
         self.lines.append(line)
         return result
 
-    def _describe(self, tensor: Tensor) -> str:
-        if id(tensor) in self._origins:
-            return f"%{self._origins[id(tensor)][0]}"
-        return f"{tensor.dtype}{tensor.shape}{tensor.tolist()}"  # a constant, which is baked in
+    def _describe(self, given: Any) -> Any:
+        if isinstance(given, list | tuple):
+            return [*map(self._describe, given)]
+        if not isinstance(given, Tensor):
+            return given
+        if id(given) in self._origins:
+            return f"%{self._origins[id(given)][0]}"
+        return f"{given.dtype}{given.shape}{given.tolist()}"  # a constant, which is baked in
+
+
+def _flat(given: Any) -> list[Any]:
+    """Torch's pytrees would double the time that recording takes."""
+    return (
+        [x for part in given for x in _flat(part)] if isinstance(given, list | tuple) else [given]
+    )
 
 
 class _NoReads(TorchFunctionMode):

@@ -102,7 +102,7 @@ def solve(
 
 def _checked(payoff: Tensor | ArrayLike) -> Tensor:
     if not isinstance(payoff, Tensor):
-        payoff = torch.from_numpy(np.require(payoff, requirements="CWE"))
+        payoff = torch.from_numpy(np.require(payoff, requirements=("C", "W", "E")))
     if payoff.is_complex():
         raise ValueError("payoffs must be real numbers")
     if payoff.ndim < 2 or 0 in payoff.shape[-2:]:

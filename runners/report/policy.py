@@ -51,7 +51,9 @@ def _values(result: Result, run: int) -> Tensor:
 def _as_a_table(policy: Tensor, value: Tensor) -> Figure:
     figure = Figure(figsize=(8, 3.6), layout="constrained")
     above, below = figure.subplots(2, sharex=True)
-    image = above.imshow(policy.T, "Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    image = above.imshow(
+        policy.T.numpy(), "Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest"
+    )
     above.set(ylabel="action", yticks=range(0, policy.shape[1], ceil(policy.shape[1] / 8)))
     below.plot(value, ".", markersize=4)
     below.set(xlabel="row of the table", ylabel="value")

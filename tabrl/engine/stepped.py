@@ -151,7 +151,7 @@ class Stepped(Batch):
                 "The env did not repeat its episodes from their seeds and actions, so this will "
                 "differ from an unbroken run."
             )
-            super().restore({"tensors": replayed})
+            super().restore(state | {"tensors": replayed})
             self._act(self.tensors, self.memory)
 
     def tally(self, seat: str) -> dict[str, Tensor]:

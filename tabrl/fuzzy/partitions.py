@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor, nn
 
-from ..checks import as_float64
+from ..arrays import as_float64
 from ..errors import InputError
 from ..solvers.compiling import stored
 

@@ -7,7 +7,8 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn
 
-from ..checks import as_float64, checked
+from ..arrays import as_float64
+from ..checks import checked
 from ..errors import InputError
 from ..solvers.compiling import stored
 from .partitions import Partition, State, check_finite

@@ -12,7 +12,8 @@ import torch
 from pydantic import FiniteFloat, PositiveInt
 from torch import Tensor
 
-from ..checks import SUM_TOLERANCE, Seat, as_float64, checked, checked_distributions
+from ..arrays import SUM_TOLERANCE, as_float64, checked_distributions
+from ..checks import Seat, checked
 from ..errors import InputError, unknown_name
 from .board import Board
 from .rules import MAX_OUTCOMES, Actions, Legal, Rules, action_labels, enumerate_rules

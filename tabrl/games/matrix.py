@@ -1,12 +1,13 @@
 """A matrix game, played again and again."""
 
 from collections.abc import Hashable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import torch
 from pydantic import PositiveInt
 
-from ..checks import as_float64, checked
+from ..arrays import as_float64
+from ..checks import checked
 from ..errors import InputError
 from .markov_game import LARGEST_REWARD, MarkovGame
 from .rules import action_labels, check_size
@@ -44,15 +45,15 @@ def repeated(
 
     moves = MarkovGame.from_rules(step, (rounds, None), (row, col))
     fair = payoff.shape == payoff.T.shape and payoff.equal(-payoff.T)
-    same = torch.arange(len(row))
-    images = torch.tensor([moves.index(exchanged(now)) for now in moves.states] if fair else [])
+    same, states = torch.arange(len(row)), cast(list[Round], moves.states)
+    images = torch.tensor([moves.index(exchanged(now)) for now in states] if fair else [])
     return MarkovGame(
         moves.next_state,
         moves.probability,
         payoff[..., None].expand_as(moves.reward),  # not through the rules, to keep its gradient
         moves.done,
         moves.start,
-        states=[_label(*now) for now in moves.states],
+        states=[_label(*now) for now in states],
         actions=(row, col),
         time_limit=None if rounds else EPISODE,
         symmetries=[Symmetry(images, same, same, True)] if fair else [],
@@ -61,7 +62,7 @@ def repeated(
 
 
 def _label(left: int | None, last: tuple[Hashable, Hashable] | None) -> str:
-    parts = [left and f"{left} left", last and f"after {last[0]},{last[1]}"]
+    parts = [f"{left} left" if left else None, last and f"after {last[0]},{last[1]}"]
     return " ".join(filter(None, parts)) or "start"
 
 

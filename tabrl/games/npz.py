@@ -9,7 +9,7 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 import torch
 
-from ..checks import as_float64
+from ..arrays import as_float64
 from ..errors import InputError, unknown_name
 from .board import Board
 from .markov_game import TENSORS, MarkovGame

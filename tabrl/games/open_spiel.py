@@ -89,7 +89,8 @@ def as_game(game: Any, max_outcomes: int = MAX_OUTCOMES) -> MarkovGame:
     if name in NAMES:
         actions = (game.num_distinct_actions(),) * 2
     else:
-        actions = tuple(1 + max(own) for own in legal(label))
+        row, col = legal(label)
+        actions = 1 + max(row), 1 + max(col)
     limit = None if clocked else horizon
     found = MarkovGame.from_rules(step, start, actions, max_outcomes, legal=legal, time_limit=limit)
     found.reward_bounds = found.reward_range()

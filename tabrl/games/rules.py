@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..checks import SUM_TOLERANCE
+from ..arrays import SUM_TOLERANCE
 from ..errors import InputError
 
 Rules = Callable[[Any, Any, Any], Iterable[tuple[float, Any, float, bool]]]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import torch
 from torch import Tensor
 
-from ..checks import SUM_TOLERANCE, as_float64
+from ..arrays import SUM_TOLERANCE, as_float64
 from ..errors import InputError
 
 if TYPE_CHECKING:

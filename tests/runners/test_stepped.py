@@ -96,7 +96,8 @@ def test_a_saved_run_plays_as_the_fresh_one_and_as_act_does(tmp_path):
         assert loaded.act(observation, run=1, action_mask=[0, 1]) == 1
 
     events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
-    assert set(events.Tags()["images"]) == {"learner_pictures/sets", "learner_pictures/visits"}
+    pictures = {tag.removeprefix("learner_pictures/") for tag in events.Tags()["images"]}
+    assert pictures == {"sets", "visits", "policy_and_value"}
 
 
 def test_a_folder_never_runs_the_file_that_it_names(tmp_path, capsys):

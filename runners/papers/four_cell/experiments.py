@@ -34,7 +34,8 @@ def reproduce(
     progress: bool = True,
 ) -> None:
     """Redo the whole paper into the folder `out`, and print its tables."""
-    shared = shared_keywords(seeds, steps, device) | {"env.draw": paper.DRAW, "gamma": paper.GAMMA}
+    shared = shared_keywords(seeds, steps, device)
+    shared |= {"env.draw": paper.DRAW, "gamma": paper.GAMMA}
     check_free(out, [*FOLDERS, *OUTPUTS])
 
     # Two lanes of about equal length. The largest steps are built first, while memory is free.
@@ -99,8 +100,9 @@ def _train_safely(name: str, out: Path, shared: dict[str, Any]) -> None:
 
 
 def _through_solver(solver: Solver, out: Path, shared: dict[str, Any]) -> tuple[Solver, Plan]:
-    short = shared | SHORT | {"steps": min(SHORT["steps"], shared["steps"]), "q_init": paper.Q_INIT}
-    train("four-cell", "minimax-q", solver=solver, out=out / "solvers" / solver, **short)
+    short = shared | SHORT
+    short["steps"] = min(SHORT["steps"], shared["steps"])
+    train("four-cell", solver=solver, q_init=paper.Q_INIT, out=out / "solvers" / solver, **short)
     return solver, plan(four_cell(paper.DRAW), paper.GAMMA, solver)
 
 

@@ -44,14 +44,15 @@ def reproduce(
 
 def _train(name: str, out: Path, shared: dict[str, Any]) -> None:
     learner, opponent, settings, _ = paper.COLUMNS[name]
-    keywords = shared | settings | {"metrics": ["exploitability", "win_rate"]}
+    keywords: dict[str, Any] = shared | settings | {"metrics": ["exploitability", "win_rate"]}
     train("soccer", learner, opponent=opponent, out=out / TRAINED / name, **keywords)
 
 
 def _challenge(name: str, out: Path, shared: dict[str, Any]) -> tuple[str, Won]:
     """Train a Q-learner against each frozen policy, as QR was trained; then play all the rivals."""
     game, trained = soccer(), load(out / TRAINED / name)
-    keywords = shared | paper.SETTINGS | {"metrics": ["win_rate"], "out": out / CHALLENGERS / name}
+    keywords = shared | paper.SETTINGS
+    keywords |= {"metrics": ["win_rate"], "out": out / CHALLENGERS / name}
     challenger = train("soccer", "q", opponent=out / TRAINED / name, seat="col", **keywords)
     rivals = {
         "random": game.random_policy("col"),

@@ -9,10 +9,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from tabrl import InputError, make_env
-from tabrl.engine.batch import Player
-from tabrl.engine.match import Match
-from tabrl.engine.settings import settings_of
-from tabrl.learners import TD, Constant, Minimax
+from tabrl.learners import Constant
+from tabrl.learners.named import PARTS, tabular_learners
+from tabrl.runners.configuring import choose_device, configure
 from tabrl.solvers.compiling import CompileError
 from tests.games import random_game, train
 
@@ -67,14 +66,19 @@ class _StaysOnDevice(TorchDispatchMode):
         return func(*args, **kwargs or {})
 
 
-@pytest.mark.parametrize("actions", [3, 5])
-def test_a_step_never_waits_for_the_host(actions):
+STEPS = [
+    *({"learner": name} for name in tabular_learners()),
+    *({"learner": "q", kind: name} for kind in ("explorer", "schedule") for name in PARTS[kind]),
+]
+
+
+@pytest.mark.parametrize("env", ["four-cell", random_game(4, 5, 4)], ids=["vertices", "pivoting"])
+@pytest.mark.parametrize("players", STEPS, ids=lambda players: " ".join(players.values()))
+def test_a_step_never_waits_for_the_host(env, players):
     """Meta tensors have no values, so reading one back fails, as it would in a CUDA graph."""
-    players = {
-        seat: Player(learner, {k: [s.value] for k, s in settings_of(learner) if s.numeric})
-        for seat, learner in {"row": TD(backup=Minimax()), "col": TD()}.items()
-    }
-    match = Match(random_game(4, actions, actions), players, [0], envs=2)
+    defaults = {"preset": None, "seat": "row", "q_curves": [], "route": "eager"}
+    keywords = defaults | {"env": env, "opponent": "q", "num_envs": 2, **players}
+    match = configure(keywords, [0], torch.device("cpu")).batch()
     meta = torch.device("meta")
     match.layouts = {seat: replace(own, device=meta) for seat, own in match.layouts.items()}
     match.layout = match.layouts["row"]
@@ -125,6 +129,8 @@ def test_routes_that_are_closed():
         train("four-cell", solver="cvxpylayers", route="compiled")
 
 
-def test_auto_takes_a_gpu_when_there_is_one():
-    chosen = train("four-cell", steps=5, device="auto").config["device"]
-    assert chosen.startswith("cuda") == torch.cuda.is_available()
+@pytest.mark.parametrize(("gpus", "kind"), [(0, "cpu"), (2, "cuda")])
+def test_auto_takes_a_gpu_when_there_is_one(monkeypatch, gpus, kind):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(gpus))
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    assert choose_device("auto").type == kind

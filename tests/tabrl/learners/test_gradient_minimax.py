@@ -101,7 +101,7 @@ def test_a_folder_never_runs_the_network_that_it_names(tmp_path):
 
 
 def test_an_explorer_with_memory_counts_its_visits():
-    result = train(one_state(PENNIES), "gradient-minimax-q", explorer="ucbq", steps=9)
+    result = train(one_state(PENNIES), "gradient-minimax-q", explorer="ucbq", steps=9, num_envs=3)
     assert result.tables["visits"].sum() == 9
 
 
