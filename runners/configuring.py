@@ -159,8 +159,8 @@ def _points(options: Options, game: MarkovGame | None) -> tuple[Unit, list[int]]
         raise InputError("give steps or episodes, not both")
     unit: Unit = "episodes" if options.episodes else "steps"
     total = options.episodes or options.steps or DEFAULT_STEPS
-    # Judging a policy costs about as much as ten steps for each cell of the game.
-    count = min(max(total // (100 * prod(game.shape) if game else 1000), 10), 100)
+    # Judging a policy costs up to ten steps for each cell of the game.
+    count = min(max(total // (200 * prod(game.shape) if game else 1000), 10), 100)
     return unit, points_until(
         total, options.eval_every or ceil(total / count), unit, options.num_envs
     )
