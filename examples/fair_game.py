@@ -3,19 +3,16 @@
 In this four-cell game A always starts with the ball. What must A pay for each move to even it out?
 """
 
-from dataclasses import replace
-
 import torch
 
 import tabrl
 
-# The toll breaks the game's symmetry between the players, and its bounds on the rewards.
-GAME = replace(tabrl.make_env("four-cell"), symmetries=(), reward_bounds=None)
+GAME = tabrl.make_env("four-cell")
 KICK_OFF = GAME.index("A.|.b")
 
 
 def advantage(toll):
-    return tabrl.plan(replace(GAME, reward=GAME.reward - toll), gamma=0.9).value[KICK_OFF]
+    return tabrl.plan(GAME.replace(reward=GAME.reward - toll), gamma=0.9).value[KICK_OFF]
 
 
 def main():

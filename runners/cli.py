@@ -1,6 +1,7 @@
 """The `tabrl` command. It imports torch only once a command runs, so that help comes at once."""
 
 import json
+import re
 import signal
 import sys
 from argparse import SUPPRESS, Action, ArgumentParser, BooleanOptionalAction
@@ -38,7 +39,7 @@ def _value(text: str) -> Any:
     """A number, a list, `true`, `false` or `none` in any letter case. Anything else is text."""
     word = {"true": "true", "false": "false", "none": "null"}.get(text.lower(), text)
     try:
-        return json.loads(word)
+        return json.loads(re.sub(r"^(-?)\.(?=\d)", r"\g<1>0.", word))
     except ValueError:
         return text
 
@@ -48,7 +49,7 @@ def _add_train(command: ArgumentParser, needs_env: bool) -> None:
     swept = partial(add, nargs="+", action=_Setting)
     swept("--env", required=needs_env, help="a built-in name, a Gymnasium id, or a file")
     swept("--learner", help="minimax-q (default), q, another built-in name, or FILE.py:NAME")
-    swept("--preset", help="a named set of flags: blended or hunter")
+    swept("--preset", type=_value, help="a named set of flags: blended or hunter")
     swept("--opponent", help="random (default), optimal, self, a learner, or a run folder")
     swept("--seat", help="the learner's: row (default) or col")
     seeds = command.add_mutually_exclusive_group()

@@ -90,8 +90,9 @@ def _conduct(function: Callable[..., Result], arguments: dict[str, Any], out: Pa
     ranking = rank(result)
     if not ranking or len(ranking.places) <= 2 * TOP:
         console().print(settings_table(result.runs, result.metrics))
-    report_at = f"Report: {out / REPORT}. " if (out / REPORT).exists() else ""
-    console().print(f"{report_at}To see the curves: tensorboard --logdir {out}\n", soft_wrap=True)
+    report_at = f"Report: {out / REPORT}. " if result.config["report"] else ""
+    board = f"tensorboard --logdir {shlex.quote(str(out))}"
+    console().print(f"{report_at}To see the curves: {board}\n", soft_wrap=True)
     if ranking:
         console().print(ranking_table(ranking))
 

@@ -142,6 +142,7 @@ def _write_manifest(study: Study, out: Path, begun: About | None) -> None:
         routes=[batch.route for batch in study.batches],
         labels=[batch.label for batch in study.batches],
         shards=[*study.pieces],
+        spaced_automatically=[n for n, own in enumerate(study.batches) if own.spaced_automatically],
         directory=str(Path.cwd()),
         code=study.code,
         device=folder.device_name(study.batches[0].device),

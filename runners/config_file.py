@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..fuzzy import Partition
 from ..naming import is_file_reference
 from ..text_files import read_text
+from .options import OPPONENTS
 
 NONE = "<none>"  # TOML has no null
 OWNERS = "env", "opponent", "cluster"  # of dotted keywords, which may be written as a table
@@ -88,7 +89,7 @@ def relocated(value: Any, directory: Path, key: str = "") -> Any:
     if is_file_reference(value):
         found = (directory / value.rpartition(":")[0]).is_file()
     elif key == "opponent":
-        found = "/" in value and (directory / value).is_dir()
+        found = value not in OPPONENTS and (directory / value).is_dir()
     else:
         found = key.startswith("env") and bool(Path(value).suffix) and _is_file(directory / value)
     return str(directory / value) if found else value

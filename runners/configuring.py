@@ -13,6 +13,7 @@ from ..engine.batch import Player, Unit
 from ..envs import trainable
 from ..errors import InputError
 from ..games import MarkovGame
+from ..learners.named import with_implied_settings
 from .experiment import Experiment
 from .learner_setup import LearnerSetup
 from .opponents import PREFIX, check_stepped_seats, fixed_opponent, learning_opponent, other_seat
@@ -23,6 +24,7 @@ from .sweep import combinations, whole
 
 DEFAULT_STEPS = 1_000_000
 MAX_POINTS = 1_000_000
+DEFAULT_POINTS = 10, 100  # the fewest and the most
 
 
 def configure(
@@ -44,6 +46,8 @@ def configure(
     if not game and device.type != "cpu":
         raise InputError(f"a Gymnasium or PettingZoo env is stepped on the CPU, not on {device}")
 
+    if options.settings:
+        options.settings = with_implied_settings(learner, keywords, options.settings)
     own = LearnerSetup.of(learner, {k: None for e in options.settings or () for k in e} | keywords)
     if game and given["num_envs"] is None:
         options.num_envs = own.learner.default_envs
@@ -106,6 +110,7 @@ def configure(
         route=options.route,
         config=config,
         plans=plans,
+        spaced_automatically=not options.eval_every,
     )
 
 
@@ -160,15 +165,23 @@ def _points(options: Options, game: MarkovGame | None) -> tuple[Unit, list[int]]
     unit: Unit = "episodes" if options.episodes else "steps"
     total = options.episodes or options.steps or DEFAULT_STEPS
     # Judging a policy costs up to ten steps for each cell of the game.
-    count = min(max(total // (200 * prod(game.shape) if game else 1000), 10), 100)
+    affordable = total // (200 * prod(game.shape) if game else 1000)
+    count = min(max(affordable, DEFAULT_POINTS[0]), DEFAULT_POINTS[1])
     return unit, points_until(
         total, options.eval_every or ceil(total / count), unit, options.num_envs
     )
 
 
-def points_until(total: int, every: int, unit: Unit, num_envs: int) -> list[int]:
+def points_until(
+    total: int, every: int, unit: Unit, num_envs: int, thinned: bool = False
+) -> list[int]:
+    """If `thinned`, the spacing doubles whenever it falls to a hundredth of the length so far."""
     if unit == "steps":  # all of a run's envs move together
         total, every = (-(-n // num_envs) * num_envs for n in (total, every))
-    if total / every > MAX_POINTS:
+    if not thinned and total / every > MAX_POINTS:
         raise InputError(f"eval_every={every} gives curves of more than {MAX_POINTS:,} points")
-    return [*range(every, total, every), total]
+    points = [every]
+    while points[-1] < total:
+        every *= 2 if thinned and points[-1] >= DEFAULT_POINTS[1] * every else 1
+        points.append(points[-1] + every)
+    return [*points[:-1], total]

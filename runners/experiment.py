@@ -33,6 +33,7 @@ class Experiment:
     config: dict[str, Any]  # keywords of `train` that would run it again
     plans: Plans  # exact answers about its game, as far as they have been needed
     label: dict[str, Any] = field(default_factory=dict)  # what sets it apart from other batches
+    spaced_automatically: bool = False  # whether `eval_every` was left to us
     greedy_episodes: int = 0  # that each run plays at the end
 
     @property

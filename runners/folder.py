@@ -38,6 +38,7 @@ class About(BaseModel):
     routes: list[Route]  # of each batch
     labels: list[dict[str, Any]] = []  # what sets each apart, in `result.runs`
     shards: list[tuple[int, int, int]] = []  # the batch, its first run, and the run after its last
+    spaced_automatically: list[int] = []  # the batches that were given no `eval_every`
     directory: str = "."  # that relative paths start from
     code: dict[str, str] = {}
     digest: str = ""  # of the keywords that decide what is learned
@@ -71,10 +72,8 @@ def check_free(folder: Path, names: Iterable[str] = NAMES) -> None:
             raise InputError(f"out must be a folder, and {path} is a file")
     for name in names:
         if (folder / name).exists():
-            way_on = "resume it, or " if name == CONFIG else ""
-            raise InputError(
-                f"{folder} already holds a run ({name}); {way_on}choose another folder"
-            )
+            held = f"a run ({name}); resume it, or" if name == CONFIG else f"{name};"
+            raise InputError(f"{folder} already holds {held} choose another folder")
 
 
 def versions() -> dict[str, str]:

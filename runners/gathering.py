@@ -32,7 +32,7 @@ class Gatherer:
         self.filled = torch.zeros(self.runs, dtype=torch.int64)  # each run's points so far
         self.tables: dict[str, dict[str, Tensor]] = defaultdict(dict)
         self.curves: dict[str, dict[str, Tensor]] = defaultdict(dict)
-        self.greedy_returns = [torch.nan] * self.runs
+        self.greedy_returns: list[float | None] = [None] * self.runs
 
     def add(self, runs: slice, report: Report) -> None:
         for seat, curves in report.curves.items():
@@ -73,7 +73,7 @@ class Gatherer:
     def _result(self, seat: Seat) -> Result:
         experiment, curves = self.experiment, self.curves[seat]
         finals = {name: curve[:, -1].tolist() for name, curve in curves.items() if "/" not in name}
-        if experiment.greedy_episodes and seat == experiment.seat:
+        if None not in self.greedy_returns and seat == experiment.seat:
             finals["greedy_return"] = self.greedy_returns
         stepped = experiment.env if isinstance(experiment.env, SteppedEnv) else None
         return Result(

@@ -93,10 +93,17 @@ def own_spaces(result: "Result") -> Spaces:
     return result.spaces.seen_from(result.seat)
 
 
+def _can_be_asked(result: "Result") -> bool:
+    try:
+        return bool(result.learner or rebuilt_learner(result.config))
+    except InputError:  # it is the user's own
+        return False
+
+
 def frozen(result: "Result", run: int) -> Callable[[], Policy]:
     """A maker of one run's policy, which can be sent to a worker."""
     spaces = own_spaces(result)
-    if result.game or (spaces.other and spaces.states):
+    if result.game or (spaces.states and (spaces.other or not _can_be_asked(result))):
         names = [name for name in ("policy", "q") if name in result.tables]
         return partial(Tabulated, *(result.tables[name][run].detach().clone() for name in names))
     if not result.learner and result.seat != result.config.get("seat", "row"):

@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+from ..errors import InputError
 from ..games.storage import game_fields, game_from
 from ..learners.frozen import Frozen
 from .experiment import Experiment
 from .files import reading
 from .folder import INPUTS
-from .opponents import FIXED, other_seat
+from .opponents import other_seat
+from .options import FIXED
 
 
 def inputs_of(batch: Experiment) -> dict[str, Any]:
@@ -25,5 +27,7 @@ def storable_inputs(batch: Experiment) -> dict[str, Any]:
 
 
 def stored_inputs(folder: Path) -> list[dict[str, Any]]:
+    if not (folder / INPUTS).exists():
+        raise InputError(f"{folder} has lost {INPUTS}, so it can be loaded but cannot go on")
     with reading(folder / INPUTS) as batches:
         return [{k: game_from(x) if k == "env" else x for k, x in own.items()} for own in batches]

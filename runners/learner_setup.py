@@ -8,19 +8,22 @@ from typing import Any
 
 from ..checks import checked, checked_each
 from ..engine.learner import Learner
-from ..engine.settings import Setting, settings_of, with_values
+from ..engine.settings import Setting, refuse_derived, settings_of, with_values
 from ..errors import InputError, unknown_name
 from ..learners import TD
 from ..learners.named import LEARNERS, PARTS, with_implied_parts
 from ..learners.parts import Part
 from ..naming import look_up
-from .options import Options
+from .options import KEYWORDS, Options
 from .sweep import plain
 
 
 def _built(kind: str, given: Any, known: Mapping[str, Any], base: type) -> Any:
     found = look_up(kind, given, known)
-    made = found() if callable(found) else found
+    try:
+        made = found() if callable(found) else found
+    except TypeError as error:  # a field with no default, or a method that is missing
+        raise InputError(f"the {kind} cannot be made: {error}") from error
     if not isinstance(made, base) or getattr(made, "kind", kind) != kind:
         raise InputError(f"{kind} must be a name or a {kind.title()}, not {type(made).__name__}")
     if _lacks_decorator(type(made)) or (isinstance(made, Part) and not is_dataclass(made)):
@@ -84,11 +87,12 @@ class LearnerSetup:
         """By keyword, each setting's path. A name that two parts share is written `part.name`."""
         found = dict(settings_of(self.learner))
         uses = Counter(path.rpartition(".")[2] for path in found)
-        return {
-            self.prefix + (name if uses[name] == 1 else path): (path, setting)
-            for path, setting in found.items()
-            for name in [path.rpartition(".")[2]]
-        }
+        named = {}
+        for path, setting in found.items():
+            part, _, name = path.rpartition(".")
+            shared = name in KEYWORDS or (part and uses[name] > 1)
+            named[self.prefix + (f"{part or 'learner'}.{name}" if shared else name)] = path, setting
+        return named
 
     @property
     def parts(self) -> dict[str, Part]:
@@ -114,13 +118,16 @@ class LearnerSetup:
 
     def numbers(self, keyword: str, value: Any) -> list[float]:
         """The checked values of a numeric setting: several if it is swept."""
-        _, setting = self._setting(keyword)
+        path, setting = self._setting(keyword)
         if not setting.numeric:
             raise InputError(f"{keyword} cannot differ between runs, since it is not a number")
         value = plain(value)
         if value == []:
             raise InputError(f"{keyword} needs at least one value")
-        return checked_each(keyword, value if isinstance(value, list) else [value], setting.kind)
+        values = checked_each(keyword, value if isinstance(value, list) else [value], setting.kind)
+        for extreme in min(values), max(values):
+            refuse_derived(self.learner, path, extreme)
+        return values
 
     def apply(self, keywords: Mapping[str, Any]) -> dict[str, list[float]]:
         """Take on the settings that all runs share, and return the numeric ones that were given."""
@@ -132,9 +139,9 @@ class LearnerSetup:
             if setting.numeric:
                 grid[keyword] = self.numbers(keyword, value)
             else:
-                self.learner = with_values(
-                    self.learner, {path: checked(keyword, value, setting.kind)}
-                )
+                value = checked(keyword, value, setting.kind)
+                refuse_derived(self.learner, path, value)
+                self.learner = with_values(self.learner, {path: value})
         return grid
 
     def defaults(self, numeric: bool) -> dict[str, Any]:

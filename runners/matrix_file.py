@@ -80,7 +80,16 @@ def _matrix(text: str, labels: Labels | None, decimal: Decimal | None) -> Matrix
                 f"the last {side} is called {names[-1]!r}, so it may not be an action; "
                 "delete it, or keep it by saying --labels"
             )
+        if not labels and names and all(map(_is_nearly_a_number, names)):
+            raise InputError(
+                f"{names[0]!r} is no number; if such cells are {side} labels, say --labels"
+            )
     return Matrix(np.array(payoff), rows, columns)
+
+
+def _is_nearly_a_number(cell: str) -> bool:
+    """Such as "$1", or a bimatrix's "1,-1"."""
+    return is_text(cell) and any(map(str.isdigit, cell)) and not any(map(str.isalpha, cell))
 
 
 def _without_title(lines: list[Line], separator: str) -> list[Line]:
@@ -125,8 +134,10 @@ def _label_sides(lines: list[Line]) -> tuple[bool, bool]:
     # pandas numbers the rows and columns of a frame that has no labels from 0.
     rows, columns = len(lines), len(rest[0].cells)
     first_line, first_column = top if names else [corner, *top], side if header else [corner, *side]
-    # In a square table, they pass for payoffs unless they alone are written as whole numbers.
-    plain = not all("." in cell for line in rest for cell in line.cells[1:])
+    # In a 2x2 table, they pass for payoffs unless they alone are written as whole numbers.
+    plain = min(rows, columns) <= 2 + min(header, names) and not all(
+        "." in cell for line in rest for cell in line.cells[1:]
+    )
     if not header and _counts(first_line, 0) and not (plain and rows == columns - names):
         raise _ambiguous(
             f"line {lines[0].number}", "both" if names else "columns", names and "rows"

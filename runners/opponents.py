@@ -19,11 +19,11 @@ from ..planning.evaluation import checked_policy
 from ..stepped_env import SteppedEnv
 from .folder import load
 from .learner_setup import LearnerSetup
+from .options import FIXED, OPPONENTS
 from .plans import Plans
 from .result import Result
 
 PREFIX = "opponent."
-FIXED = ("random", "optimal")
 
 
 def other_seat(seat: Seat) -> Seat:
@@ -62,7 +62,7 @@ def learning_opponent(
     elif given in FIXED or Path(given).is_dir():
         return None
     else:
-        raise unknown_name("opponent", given, [*FIXED, "self", *LEARNERS])
+        raise unknown_name("opponent", given, OPPONENTS)
     rival.names["learner"] = given
     rival.inherit(own)
     return rival
@@ -104,6 +104,8 @@ def _saved_policy(given: Any, seat: Seat) -> Any:
     result = load(given) if isinstance(given, str | Path) else given
     if not isinstance(result, Result):
         return result
+    if len(result.batches) > 1:
+        raise InputError("the opponent is a sweep over structure; give one of its result.batches")
     if result.seat != seat:
         raise InputError(
             f"the opponent learned in seat {result.seat!r}, so the learner needs seat={seat!r}"

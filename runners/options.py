@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, NonNegativeInt
 
 from ..checks import Seat
 from ..engine.routes import Route
+from ..learners.named import LEARNERS
 
 MAX_ENVS = 1024  # collisions are found pairwise
 
@@ -62,6 +63,9 @@ KEYWORDS = [
     *("env", "learner", "preset", "opponent", "seeds", "device", "out", "resume", "progress"),
     *(name for model in (Options, StudyOptions, SweepOptions) for name in model.model_fields),
 ]
+
+FIXED = ("random", "optimal")
+OPPONENTS = (*FIXED, "self", *LEARNERS)
 
 CLUSTER = "cluster."
 CHANGEABLE = ("steps", "episodes", "device", *StudyOptions.model_fields)

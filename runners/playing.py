@@ -34,6 +34,8 @@ def evaluate(
     from a folder, and that learned on a user's own Gymnasium env, needs that `env` again. One that
     learned on tensors plays in the real `env`, if that is given.
     """
+    if not isinstance(result, Result):
+        raise InputError("evaluate needs a result, such as tabrl.load(folder)")
     if len(result.batches) > 1:
         options = episodes, seed, max_moves, env, progress, workers
         return [run for batch in result.batches for run in evaluate(batch, *options)]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from ..errors import unknown_name
+from ..errors import InputError, unknown_name
 from .result import Result
 from .statistics import chance_lower, interquartile_mean, percentiles, resamples
 from .sweep import seeds_per_setting, setting_names, swept_values
@@ -55,6 +55,8 @@ class Ranking(NamedTuple):
     def costs(self, setting: Setting) -> Tensor:
         """Lower is better, and a run with no value is the worst."""
         finals = setting.finals(self.metric)
+        if self.metric == "exploitability":  # the planner's round-off is no evidence
+            finals = finals.round(decimals=10)
         return torch.where(finals.isnan(), torch.inf, self.sign * finals)
 
     def beats(self, one: Setting, other: Setting) -> float:
@@ -84,6 +86,8 @@ def rank(results: Result | Mapping[str, Result], by: str | None = None) -> Ranki
     `by` is a final metric. A minus sign before it turns the order round.
     """
     results = {"": results} if isinstance(results, Result) else results
+    if not isinstance(results, Mapping):
+        raise InputError("rank needs a result, such as tabrl.load(folder)")
     batches = [batch for result in results.values() for batch in result.batches]
     shared = [name for name in batches[0].metrics if all(name in b.metrics for b in batches)]
     asked = {batch.config.get("rank_by") for batch in batches}
@@ -92,6 +96,10 @@ def rank(results: Result | Mapping[str, Result], by: str | None = None) -> Ranki
     if by is None:
         return None
     metric = by.removeprefix("-")
+    if metric == "greedy_return" and metric not in shared:
+        raise InputError(
+            "greedy_return was not measured; `tabrl resume DIR --rank-by greedy_return` adds it"
+        )
     if metric not in shared:
         raise unknown_name("rank_by", metric, shared)
     ranking = Ranking(metric, -1 if (metric in HIGHER_IS_BETTER) == (by == metric) else 1, [])
@@ -107,7 +115,8 @@ def _places(ranking: Ranking, settings: list[Setting]) -> list[Place]:
         costs, counts = ranking.costs(setting), counts_of(setting.seeds)[:draws]
         resampled = interquartile_mean(costs, counts)
         iqm = float(interquartile_mean(costs, torch.ones_like(counts[:1])))
-        ends = sorted(ranking.sign * float(end) for end in percentiles(resampled))
+        # Adding 0 turns -0 into 0.
+        ends = sorted(ranking.sign * float(end) + 0.0 for end in percentiles(resampled))
         measured.append((iqm, setting, ends if len(costs) > 1 else [torch.nan] * 2))
         if (resampled <= lowest).any():  # no other can ever come first
             contenders[setting], lowest = resampled, lowest.minimum(resampled)
@@ -121,5 +130,5 @@ def _places(ranking: Ranking, settings: list[Setting]) -> list[Place]:
     places = []
     for (iqm, setting, (low, high)), chance in zip(measured, [*beats, torch.nan], strict=True):
         share, chance = (best.get(setting, 0.0), chance) if known else (torch.nan, torch.nan)
-        places.append(Place(setting, ranking.sign * iqm, low, high, share, chance))
+        places.append(Place(setting, ranking.sign * iqm + 0.0, low, high, share, chance))
     return places

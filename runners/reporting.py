@@ -19,8 +19,8 @@ def report(
     """
     from .report.page import write_report  # Matplotlib takes a while to import
 
-    if not experiments:
-        raise InputError("report needs a run folder or a result")
+    if not experiments or not all(isinstance(x, str | Path | Result) for x in experiments):
+        raise InputError("report needs run folders or results, each as an argument of its own")
     results = _named(experiments)
     ranking = rank(results, rank_by)
     own = (

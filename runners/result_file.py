@@ -32,7 +32,7 @@ def _contents(result: Result) -> dict[str, Any]:
 
 
 def read_batches(path: Path, configs: list[dict[str, Any]], routes: Sequence[str]) -> list[Result]:
-    with reading(path) as contents:
+    with reading(path, "; resume writes it again from the checkpoints") as contents:
         batches = contents.get("batches", [contents])  # format 1 held a single one
         return [_result(*batch) for batch in zip(batches, configs, routes, strict=True)]
 

@@ -14,11 +14,12 @@ from .conducting import conduct
 from .config_file import refuse_objects, relocated, storable
 from .configuring import points_until
 from .experiment import Experiment
-from .folder import Manifest
+from .folder import About, Manifest
 from .inputs import inputs_of, stored_inputs
 from .options import CHANGEABLE, CLUSTER, may_change
 from .resources import Piece
 from .result import Result
+from .shard import earliest_end
 from .study import Study
 
 
@@ -33,6 +34,8 @@ def resume(folder: str | Path, progress: bool = True, **changes: Any) -> Result:
             raise unknown_name("keyword of resume", name, CHANGEABLE)
     configs, about = _resumable(folder)
     check_files(about.code, about.base)
+    for name in changes.keys() & {name for label in about.labels for name in label}:
+        raise InputError(f"this run's batches differ in {name}, so a resume cannot change it")
 
     batches = []
     for config, inputs in zip(configs, stored_inputs(folder), strict=True):
@@ -42,6 +45,7 @@ def resume(folder: str | Path, progress: bool = True, **changes: Any) -> Result:
             raise InputError(f"this run is not counted in {unit}")
         config |= changes
         given = {k: x for k, x in config.items() if not ("env" in inputs and k[:4] == "env.")}
+        del given["eval_every"]  # `_as_begun` spaces the points
         given = relocated(given, about.base) | inputs
         refuse_objects(given, "call train as before, with resume=True")
         study = Study.of(given)
@@ -59,8 +63,10 @@ def continued(study: Study, folder: Path, progress: bool) -> Result:
         raise changed(name)
     for config, inputs, batch in zip(configs, stored_inputs(folder), study.batches, strict=True):
         then, now = storable(config), storable(batch.config)
+        if batch.spaced_automatically:
+            now["eval_every"] = then["eval_every"]
         for name in then | now:
-            if then.get(name) != now.get(name) and not may_change(name) and name != "eval_every":
+            if then.get(name) != now.get(name) and not may_change(name):
                 raise _differs(folder, name)
         for name, value in inputs_of(batch).items():
             if not _same(value, inputs.get(name)):
@@ -99,24 +105,34 @@ def _conducted(study: Study, folder: Path, progress: bool) -> Result:
                     f"{now}, so its last bits may differ from an unbroken run's."
                 )
         batches = [
-            _as_begun(*own)
-            for own in zip(study.batches, configs, about.routes, about.labels, strict=True)
+            _as_begun(batch, config, about, number, folder)
+            for number, (batch, config) in enumerate(zip(study.batches, configs, strict=True))
         ]
         study = replace(study, batches=batches, pieces=[Piece(*own) for own in about.shards])
         return conduct(study, folder, progress, about)
 
 
-def _as_begun(batch: Experiment, config: dict[str, Any], route: Any, label: Any) -> Experiment:
+def _as_begun(
+    batch: Experiment, config: dict[str, Any], about: About, number: int, folder: Path
+) -> Experiment:
     """With the route, the names and the spacing of the points that it had."""
     if batch.unit not in config:
         raise InputError(f"this run is not counted in {batch.unit}")
-    total = batch.points[-1]
+    total, every, route = batch.points[-1], config["eval_every"], about.routes[number]
+    thinned = number in about.spaced_automatically
     if total < config[batch.unit]:
-        raise InputError(f"{batch.unit} cannot go below the run's {config[batch.unit]:,}")
-    every = config["eval_every"]
+        points = points_until(config[batch.unit], every, batch.unit, batch.num_envs, thinned)
+        shards = (n for n, (own, *_) in enumerate(about.shards) if own == number)
+        least = max(
+            earliest_end(run_folder.checkpoint(folder, n), batch.unit, points) for n in shards
+        )
+        if total < least:
+            raise InputError(
+                f"{batch.unit} cannot go below {least:,}, since the run has got so far"
+            )
     return replace(
-        batch.labelled(label),
+        batch.labelled(about.labels[number]),
         route="compiled" if route == "cuda-graph" and batch.device.type == "cpu" else route,
-        points=points_until(total, every, batch.unit, batch.num_envs),
+        points=points_until(total, every, batch.unit, batch.num_envs, thinned),
         config=batch.config | {batch.unit: total, "eval_every": every},
     )

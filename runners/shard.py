@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import torch
 
-from ..engine.batch import Batch
+from ..engine.batch import Batch, Unit
 from ..engine.routes import stepper
 from ..errors import ConvergenceError, InputError
 from ..learners.frozen import Frozen
@@ -60,7 +60,21 @@ def saved_report(shard: Shard) -> Report | None:
             raise ValueError("it holds other runs")
         final = saved["final"] and Report(**saved["final"])
         done = final and final.reached == shard.experiment.points[-1]
+        if done and shard.experiment.greedy_episodes and not final.greedy_returns:
+            done = False  # they were not asked for then
         return final if done else Report(saved["reached"], 0, saved["curves"])
+
+
+def earliest_end(checkpoint: Path, unit: Unit, points: list[int]) -> int:
+    """The least length that its runs can still be given, on their way to these points."""
+    if not checkpoint.exists():
+        return 1
+    with reading(checkpoint) as saved:
+        if saved["final"]:
+            return saved["reached"]
+        if unit == "episodes":
+            return points[saved["measured"]]
+        return min(int(saved["batch"]["tensors"]["clock"].max()) + 1, points[-1])
 
 
 def _identity(experiment: Experiment) -> list[Any]:

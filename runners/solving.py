@@ -78,7 +78,8 @@ def _of_a_game(game: Any, gamma: Any, solver: Solver) -> Solution:
     )
     for state in game.start.argsort(descending=True, stable=True)[:MAX_ROWS].tolist():
         mixtures = [_mixture(data[f"{side}_labels"], data[side][state]) for side in sides]
-        table.add_row(data["states"][state], f"{data['state_values'][state]:.6g}", *mixtures)
+        label = data["states"][state].strip()
+        table.add_row(label, f"{data['state_values'][state]:.6g}", *mixtures)
     return Solution(data, table)
 
 

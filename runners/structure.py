@@ -7,6 +7,8 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..checks import checked
 from ..engine.settings import Setting
 from ..errors import InputError, unknown_name
@@ -34,6 +36,7 @@ class Variant(NamedTuple):
 
 def variants(keywords: Keywords, options: SweepOptions) -> list[Variant]:
     """A setting that only some of the learners have is given to those alone."""
+    keywords = {k: x.tolist() if _is_numbers(k, x) else x for k, x in keywords.items()}
     known: dict[Any, Settings] = {}
     found: dict[Any, Variant] = {}
     given, used = set(), set()
@@ -106,6 +109,10 @@ def _shapes(name: str) -> bool:
     return name in SHAPING or name.startswith("env.")
 
 
+def _is_numbers(name: str, value: Any) -> bool:
+    return _shapes(name) and isinstance(value, np.ndarray) and value.ndim == 1
+
+
 def _shapes_a_sweep(name: str, value: Any) -> bool:
     if not isinstance(value, list | range) or not _shapes(name):
         return False
@@ -175,8 +182,10 @@ def labels(batches: list[Variant]) -> list[Keywords]:
 
 
 def _label(value: Any, place: int) -> str | float:
-    if isinstance(value, str | int | float):
-        return value
+    value = value.item() if isinstance(value, np.generic) else value
+    for kind in (bool, int, float, str):  # a subclass could not be loaded again
+        if isinstance(value, kind):
+            return kind(value)
     short = isinstance(value, list | tuple | Path) and len(str(value)) <= 60
     return (
         str(value) if short else f"{getattr(value, '__name__', type(value).__name__)} {place + 1}"

@@ -92,7 +92,7 @@ class Study:
         by_default = ranked and not rank_by and "exploitability" not in shared
         return [
             replace(batch, greedy_episodes=_greedy_episodes(batch))
-            if "greedy_return" in (rank_by or "", *(batch.metrics or ()))
+            if "greedy_return" in ((rank_by or "").removeprefix("-"), *(batch.metrics or ()))
             or (by_default and batch.metrics is None)
             else batch
             for batch in self.batches

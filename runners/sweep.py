@@ -91,5 +91,5 @@ def setting_names(values: Sequence[Mapping[str, Any]], separator: str = ", ") ->
     """Distinct names for `swept_values`; empty if there is only one setting."""
     names = [separator.join(f"{key}={shown(x)}" for key, x in own.items()) for own in values]
     if len(set(names)) < len(names):
-        return [f"{number}{separator}{name}" for number, name in enumerate(names)]
+        return [f"{n}{separator}{name}" if name else f"{n}" for n, name in enumerate(names)]
     return names

@@ -3,27 +3,44 @@
 from pathlib import Path
 from typing import Any
 
+from ..errors import InputError
 from . import config_file
 from .combined import joint_config
-from .folder import manifest_of
+from .folder import CONFIG, manifest_of
 from .inputs import stored_inputs
 
 LENGTHS = {"steps", "episodes"}
 
 
 def sweep_keywords(path: Path, flags: dict[str, Any]) -> dict[str, Any]:
+    path, new_length = path / CONFIG if path.is_dir() else path, bool(flags.keys() & LENGTHS)
     keywords = config_file.read(path)
     if "about" in keywords:
-        keywords = _of_a_run(path)
+        keywords = _of_a_run(path, new_length)
     else:
         keywords = config_file.relocated(keywords, path.parent)
-    if flags.keys() & LENGTHS:  # either replaces either
-        keywords = {name: value for name, value in keywords.items() if name not in LENGTHS}
+    batches = _entries(keywords, "batches")
+    settings = [entry for own in (keywords, *batches) for entry in _entries(own, "settings")]
+    for table in (keywords, *batches):  # of steps and episodes, either replaces either
+        for name in (LENGTHS if new_length else set()) | (flags.keys() & {"eval_every"}):
+            table.pop(name, None)
+    for kind, entries in (("batches", batches), ("settings", settings)):
+        for name in flags.keys() & {name for entry in entries for name in entry}:
+            if kind not in flags:
+                raise InputError(f"{path} gives {name} in its {kind}, so a flag cannot replace it")
     return keywords | flags
 
 
-def _of_a_run(path: Path) -> dict[str, Any]:
+def _entries(keywords: dict[str, Any], kind: str) -> list[dict[str, Any]]:
+    """`train` refuses those that are no tables."""
+    listed = keywords.get(kind)
+    return [x for x in listed if isinstance(x, dict)] if isinstance(listed, list) else []
+
+
+def _of_a_run(path: Path, new_length: bool) -> dict[str, Any]:
     configs, about = manifest_of(path.parent, path.name)
+    for number in about.spaced_automatically if new_length else ():
+        del configs[number]["eval_every"]
     configs = [config_file.relocated(config, about.base) for config in configs]
     arrays = [[k for k in ("env", "opponent") if config_file.is_object(c[k])] for c in configs]
     if any(arrays) and about.format > 1:

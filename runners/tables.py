@@ -102,11 +102,13 @@ def verdict(ranking: Ranking) -> str:
     """Which setting is best and how sure that is, in words."""
     first, settings = ranking.places[0], [place.setting for place in ranking.places]
     name, seeds = first.setting.name, min(len(setting.seeds) for setting in settings)
-    if len(settings) == 1:
-        return ""
     if not math.isfinite(first.iqm):
         return f"No setting has a finite {ranking.metric}."
-    if seeds == 1:
+    if len(settings) == 1:
+        return ""
+    if first.iqm == ranking.places[1].iqm:
+        text = f"{name} ties with {settings[1].name}."
+    elif seeds == 1:
         text = f"{name} leads, but one seed cannot tell how sure that is."
     else:
         lead = "is best" if first.best >= SURE and seeds >= FEW_SEEDS else "leads, but not surely"

@@ -58,6 +58,8 @@ def train(
     named = {
         k: x for k, x in locals().items() if k not in ("out", "resume", "progress", "keywords")
     }
+    if out == "":  # as from an unset shell variable
+        raise InputError("out is empty; write '.' for the current folder")
     out, resume = checked("out", out, Path | None), checked("resume", resume, bool)
     if out is None and (resume or cluster):
         raise InputError(f"{'resume' if resume else 'cluster'} needs a folder: give out")

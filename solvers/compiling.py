@@ -47,11 +47,16 @@ BLOCK_RUNS, BLOCK_BYTES = (32, 128), 2**20
 BLOCK_WORK = 50_000  # the fewest runs times calls that repay cutting a block out
 SAMPLE_BATCHES = *range(2, 34), 255, 256, 257, 1024, 2**20  # compiled code must hold for them all
 # These hand a tensor's numbers to Python, where compiled code cannot follow.
-READS = {"item", "tolist", "numpy", "__array__", "__bool__", "__int__", "__index__", "__float__"}
+NUMBER_READS = {"item", "__bool__", "__int__", "__index__", "__float__"}
+READS = {*NUMBER_READS, "tolist", "numpy", "__array__"}
 
 
 class CompileError(RuntimeError):
     """The function cannot be compiled, or this machine lacks the tools."""
+
+
+class OneRunError(CompileError):
+    """The function takes a batched tensor for one number, so even eagerly it suits no batch."""
 
 
 class RandomDrawError(RuntimeError):
@@ -60,6 +65,10 @@ class RandomDrawError(RuntimeError):
 
 class _Obstacle(Exception):
     """Raised from inside the function, so that its traceback shows the line."""
+
+    def __init__(self, reason: str, kind: type[CompileError] = CompileError) -> None:
+        super().__init__(reason)
+        self.kind = kind
 
 
 def cache_folder() -> Path:
@@ -122,7 +131,7 @@ class Kernel:
             with _Recorder(pair, expected) as recorder, _NoReads(recorder.varying):
                 self.function(pair)
         except _Obstacle as error:
-            raise CompileError(explained(error, str(error))) from error
+            raise error.kind(explained(error, str(error))) from error
         return recorder.lines
 
     def check_repeatable(self) -> None:
@@ -358,9 +367,10 @@ class _NoReads(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name = getattr(func, "__name__", "")
         if name in READS and id(args[0]) in self.varying:
+            kind = OneRunError if name in NUMBER_READS and args[0].numel() > 1 else CompileError
             if name == "__bool__":
-                raise _Obstacle("it branches on a tensor; use torch.where")
-            raise _Obstacle(f"it reads a tensor into Python, by {name.strip('_')}()")
+                raise _Obstacle("it branches on a tensor; use torch.where", kind)
+            raise _Obstacle(f"it reads a tensor into Python, by {name.strip('_')}()", kind)
         return func(*args, **kwargs or {})
 
 

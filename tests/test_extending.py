@@ -232,3 +232,59 @@ def test_a_forgotten_decorator_is_named():
 
     with pytest.raises(InputError, match="Forgot must be a @dataclass"):
         tabrl.train("four-cell", "q", backup=Forgot(), caution=[0, 1])
+
+
+def test_a_branch_on_a_setting_is_refused_for_several_runs():
+    branching = backup_with(lambda best: best if best[0] > 0 else -best)
+    with pytest.raises(InputError, match=r"several runs.*test_extending.py:\d+: it branches"):
+        train("four-cell", "q", backup=branching, steps=1, seeds=2, route="auto")
+
+
+def test_a_softmax_over_the_runs_is_pointed_out(caplog):
+    train("four-cell", "q", backup=backup_with(lambda x: x.softmax(-1)), steps=1, route="auto")
+    assert "softmax() seems to mix" in caplog.text
+
+
+@pytest.mark.parametrize("seat", ["row", "col"])
+def test_an_illegal_action_is_an_error(seat):
+    @dataclass
+    class Careless(Explorer):
+        def probabilities(self, view):
+            return torch.ones_like(view.q)
+
+    game = one_state(np.eye(40).tolist(), **{f"legal_{seat}": [np.arange(40) != 35]})
+    assert train(game, "q", seat=seat, steps=99, metrics=[]).q[0, 0, 35] == 0
+    with pytest.raises(InputError, match=f"the {seat} player took an illegal action"):
+        train(game, "q", seat=seat, explorer=Careless(), steps=99, seeds=9, metrics=[])
+
+
+def test_a_number_derived_too_early_is_refused():
+    @dataclass
+    class Derived(Max):
+        heat: float = 1.0
+        other: float = 1.0
+
+        def __post_init__(self):
+            self.cold = 1 / self.heat
+
+    assert len(train("four-cell", "q", backup=Derived, other=[1, 2], steps=1).runs) == 2
+    with pytest.raises(InputError, match="make cold a property"):
+        train("four-cell", "q", backup=Derived, heat=[1, 2], steps=1)
+
+
+def test_a_field_may_have_the_name_of_a_keyword():
+    @dataclass
+    class Scaled(Max):
+        steps: float = 1.0
+
+        def value(self, view):
+            return torch.ones_like(view.q[0]) * self.steps
+
+    keywords = {"backup": Scaled, "backup.steps": [2, 3], "alpha": 1, "gamma": 1, "metrics": []}
+    result = train(one_state([[0]], done=False), "q", steps=1, **keywords)
+    assert result.q.flatten().tolist() == [2, 3]
+
+
+def test_a_saved_learner_of_ones_own_plays_by_its_table(documented, tmp_path):
+    result = train("Blackjack-v1", f"{documented}:Myopic", steps=30, out=tmp_path / "run")
+    assert tabrl.evaluate(tabrl.load(tmp_path / "run"), 5) == tabrl.evaluate(result, 5)

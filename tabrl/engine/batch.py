@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from ..errors import ConvergenceError
+from ..errors import ConvergenceError, InputError
 from ..solvers.compiling import Tensors
 from .learner import Context, Layout, Learner, Observation
 from .memory import Memory, Register
@@ -68,7 +68,10 @@ class Batch(ABC):
             if settings:
                 memory[f"{seat}/settings"] = Register(values)
             learner = with_values(learner, dict(zip(settings, values, strict=True)))
-            memory |= {f"{seat}/{name}": own for name, own in learner.init(layout).items()}
+            for name, own in learner.init(layout).items():
+                if not isinstance(own, Memory):
+                    raise InputError(f"init must make {name!r} by layout.table or layout.register")
+                memory[f"{seat}/{name}"] = own
         return memory
 
     @property

@@ -5,7 +5,7 @@ numeric setting of a learner or part is a `[runs]` tensor.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..errors import ConvergenceError
 from ..games.symmetry import Symmetry
 from .memory import Memory, Register, Table
 from .streams import Stream, choose
@@ -161,5 +162,13 @@ class Learner(ABC):
             return torch.zeros_like(context.clock, dtype=torch.bool)
         return ~context["q"].data.flatten(1).sum(1).isfinite()  # a sum needs no copy of the table
 
-    def check(self, context: Context) -> None:  # noqa: B027
+    def check(self, context: Context) -> None:
         """Raise if learning has gone wrong. It is called between steps, so it may branch."""
+        check_probabilities("the policy's", context, lambda seen: self.policy(context, seen))
+
+
+def check_probabilities(whose: str, context: Context, of: Callable[[Observation], Tensor]) -> None:
+    """NaN would pass for action 0, and logits for weights, so a sample is looked at."""
+    first = Observation(torch.zeros_like(context.clock)[None])
+    if context.layout.states and not (of(first) >= 0).all():
+        raise ConvergenceError(f"{whose} probabilities are negative or NaN")

@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 
 from ..solvers.compiling import stored
+from .memory import SharedTable
 
-BITS = 32
+BITS = 2**5
 
 
 def packed(legal: Tensor) -> Tensor:
@@ -21,3 +22,8 @@ def unpacked(words: Tensor, actions: int) -> Tensor:
     if actions > BITS:
         words, numbers = words[numbers // BITS], numbers % BITS
     return (words >> numbers[:, None, None]) & 1 > 0
+
+
+def is_illegal(table: SharedTable, state: Tensor, action: Tensor) -> Tensor:
+    """1 or 0, by a table of `packed` words."""
+    return 1 - (table[state, action >> 5] >> (action & BITS - 1) & 1)

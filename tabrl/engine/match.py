@@ -54,6 +54,7 @@ class Match(Batch):
         for seat, mask in zip(SEATS, (game.legal_row, game.legal_col), strict=True):
             if mask is not None:
                 self.memory[f"game/legal_{seat}"] = SharedTable(masks.packed(mask))
+                self.memory[f"illegal_{seat}"] = layout.register(envs, dtype=torch.int64)
         self.memory["state"] = Register(sampler.start(first))
         self.memory["earned"] = layout.register(envs)  # in the episode under way
         # Wins, losses and returns are the row player's.
@@ -80,6 +81,9 @@ class Match(Batch):
             seat: learner.act(context, before[seat]) for seat, (learner, context) in seated.items()
         }
         a, b = (actions.get(seat, torch.zeros_like(state)) for seat in SEATS)
+        for seat, action in actions.items():
+            if (name := f"game/legal_{seat}") in memory:
+                memory[f"illegal_{seat}"].add(masks.is_illegal(memory[name], state, action))
         after, reward, terminated = game.step(state, a, b, stream.uniform("outcome"))
 
         truncated = torch.zeros_like(terminated)
@@ -123,6 +127,15 @@ class Match(Batch):
             if calls == self.stride and perf_counter() - started < STRIDE_SECONDS:
                 self.stride *= 2
             yield
+
+    def check(self) -> None:
+        super().check()  # which clears the counts of runs that diverged
+        for seat in self.players:
+            if (name := f"illegal_{seat}") in self.memory and self.memory[name].data.any():
+                raise InputError(
+                    f"the {seat} player took an illegal action; its policy and its explorer must "
+                    "give no probability to those that `legal` leaves out"
+                )
 
     def reached(self) -> int:
         return int(self._progress(self.tensors).min())

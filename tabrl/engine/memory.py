@@ -6,7 +6,9 @@ from typing import ClassVar, Self
 import torch
 from torch import Tensor
 
-Index = Tensor | tuple[Tensor, ...]
+from ..solvers.compiling import stored
+
+Index = Tensor | tuple[Tensor | int, ...]
 
 
 @dataclass
@@ -31,6 +33,11 @@ class Table(Memory):
     batch_axis: ClassVar[int | None] = 0
 
     def __getitem__(self, index: Index) -> Tensor:
+        if isinstance(index, Tensor) and self.batch_axis == 0 and self.data.ndim == 3:
+            runs, rows, _ = self.data.shape
+            row = stored(torch.arange(runs, device=index.device) * rows + index)
+            # Column by column, compiled code works out and checks the index only once.
+            return torch.stack([column[row] for column in self.data.flatten(0, 1).T])
         index = self._complete(index)
         if self.batch_axis is None:
             return self.data[index]
@@ -46,10 +53,11 @@ class Table(Memory):
             value = torch.where(self.live, value, self.data[index])
         self.data[index] = value
 
-    def _complete(self, index: Index) -> tuple[Tensor, ...]:
+    def _complete(self, given: Index) -> tuple[Tensor, ...]:
         """A tensor for every axis: with a slice among them, compiled code copies the table."""
-        index = index if isinstance(index, tuple) else (index,)
-        device, depth = self.data.device, max(part.ndim for part in index)
+        device, parts = self.data.device, given if isinstance(given, tuple) else (given,)
+        index = tuple(torch.full((), x, device=device) if isinstance(x, int) else x for x in parts)
+        depth = max(part.ndim for part in index)
         if self.batch_axis is not None:
             index = (torch.arange(self.data.shape[0], device=device), *index)
         rest = self.data.shape[len(index) :]

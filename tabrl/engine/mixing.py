@@ -11,6 +11,7 @@ from torch.overrides import TorchFunctionMode
 from ..solvers.blame import users_call
 
 REDUCTIONS = {"sum", "mean", "std", "var", "max", "min", "amax", "amin", "argmax", "norm", "median"}
+ALONG_AN_AXIS = {*REDUCTIONS, "softmax", "log_softmax", "logsumexp"}
 
 
 class _WholeReductions(TorchFunctionMode):
@@ -21,7 +22,9 @@ class _WholeReductions(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result, name = func(*args, **kwargs or {}), getattr(func, "__name__", "")
         whole = name in REDUCTIONS and isinstance(result, Tensor) and not result.ndim
-        if whole and args and args[0].shape[-1:] == (2,) and (line := users_call()):
+        axis = args[1] if len(args) > 1 else (kwargs or {}).get("dim")
+        last = name in ALONG_AN_AXIS and isinstance(axis, int) and axis in (-1, args[0].ndim - 1)
+        if (whole or last) and args and args[0].shape[-1:] == (2,) and (line := users_call()):
             self.found.append(f"{line}: {name}()")
         return result
 

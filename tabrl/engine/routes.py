@@ -9,7 +9,7 @@ from typing import Literal
 import torch
 
 from ..errors import InputError
-from ..solvers.compiling import CompileError, Kernel, repeat
+from ..solvers.compiling import CompileError, Kernel, OneRunError, repeat
 from .batch import Batch
 from .mixing import warning_of_mixed_runs
 from .randomness import IN_A_STEP, IN_INIT, Watched, explaining_draws, refuse_draws
@@ -57,6 +57,8 @@ def choose_route(
             on_compile()
         kernel.load()
     except CompileError as error:
+        if isinstance(error, OneRunError) and runs > 1:
+            raise InputError(f"with several runs, a step cannot do this: {error}") from None
         if wanted != "auto":
             raise
         logging.getLogger("tabrl").warning(

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from copy import copy
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
+from functools import reduce
 from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
 
 from pydantic import FiniteFloat
 from torch import Tensor
+
+from ..errors import InputError
 
 # A number to the user, and a [runs] tensor inside a step.
 Numeric = float | Tensor
@@ -44,3 +47,17 @@ def with_values(owner: Owner, values: Mapping[str, Any]) -> Owner:
         new = with_values(getattr(owner, name), {rest: value}) if rest else value
         object.__setattr__(owner, name, new)  # also serves frozen dataclasses
     return owner
+
+
+def refuse_derived(owner: Any, path: str, value: Any) -> None:
+    """`with_values` skips `__post_init__`, so what that works out from a field would go stale."""
+    *parents, name = path.split(".")
+    holder = reduce(getattr, parents, owner)
+    if not hasattr(holder, "__post_init__"):
+        return
+    rebuilt, copied = vars(replace(holder, **{name: value})), vars(holder) | {name: value}
+    for stale in (key for key, x in rebuilt.items() if repr(x) != repr(copied.get(key))):
+        raise InputError(
+            f"{type(holder).__name__}.__post_init__ works out {stale} before {name} is set; "
+            f"make {stale} a property"
+        )

@@ -27,12 +27,12 @@ class GameEnv(gymnasium.Env):
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[int, dict[str, Any]]:
         super().reset(seed=seed)
         self.live.reset(self.np_random)
-        return self.live.state, self.live.info(0)
+        return self.live.observation, self.live.info(0)
 
     def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
         reply = drawn(self.opponent[self.live.state], self.np_random)
         outcome = self.live.step([action, reply], self.np_random)
-        return self.live.state, *outcome, self.live.info(0)
+        return self.live.observation, *outcome, self.live.info(0)
 
     def render(self) -> Any:
         return self.render_mode and self.live.text()

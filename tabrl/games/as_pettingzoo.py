@@ -53,7 +53,7 @@ class ParallelGameEnv(ParallelEnv):
         return self.render_mode and self.live.text()
 
     def _shown(self) -> tuple[ByAgent, ByAgent]:
-        state = np.int64(self.live.state)
+        state = self.live.observation
         return self._both(state, state), self._both(self.live.info(0), self.live.info(1))
 
     def _both(self, row: Any, col: Any) -> ByAgent:

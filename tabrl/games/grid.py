@@ -79,7 +79,12 @@ def _names_a_file(text: str) -> bool:
 
 def _rows(text: str, known: str) -> list[str]:
     """Indentation, blank lines and a blank between every two cells are only layout."""
-    lines = dedent("\n".join(text.splitlines())).split("\n")
+    given = text.splitlines()
+    longest = max((len(line.rstrip()) for line in given), default=0)
+    for number, line in enumerate(given, 1):
+        if line.isspace() and len(line) == longest:
+            raise InputError(f"line {number} of the map is all spaces; write '.' for floor")
+    lines = dedent("\n".join(given)).split("\n")
     rows = {number: line.rstrip() for number, line in enumerate(lines, 1) if line.strip()}
     if not any(row[1::2].strip() for row in rows.values()):
         rows = {number: row[::2] for number, row in rows.items()}

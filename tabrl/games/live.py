@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from .markov_game import TENSORS, MarkovGame
+from .markov_game import TENSORS, MarkovGame, StateNumber
 from .sampling import drawn
 
 RENDER_MODES = ["ansi"]
@@ -22,6 +22,10 @@ class LiveGame:
 
     def reset(self, dice: np.random.Generator) -> None:
         self.state, self.moves, self.over = drawn(self.start, dice), 0, False
+
+    @property
+    def observation(self) -> int:
+        return StateNumber(self.state)
 
     def info(self, player: int) -> dict[str, Any]:
         return {"action_mask": self.masks[player][self.state].astype(np.int8)}

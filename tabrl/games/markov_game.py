@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
@@ -23,6 +23,10 @@ TENSORS = ("next_state", "probability", "reward", "done", "start")
 LARGEST_REWARD = 1e50  # so that products of values stay finite
 
 Bounds = tuple[FiniteFloat, FiniteFloat]
+
+
+class StateNumber(int):
+    """An observation, which must not be taken for a label where those are integers too."""
 
 
 @dataclass(eq=False)
@@ -100,7 +104,8 @@ class MarkovGame:
             (low, high), (least, most) = self.reward_bounds, self.reward_range()
             if least < low or most > high:
                 raise InputError(
-                    f"reward_bounds are {low:g} to {high:g}, but rewards run from {least} to {most}"
+                    f"reward_bounds are {low:g} to {high:g}, but rewards run from {least} to "
+                    f"{most}; game.replace(...) changes a game without keeping its bounds"
                 )
         self.symmetries = [
             checked_symmetry(self, symmetry, f"symmetries[{place}]")
@@ -125,6 +130,8 @@ class MarkovGame:
         terminal = as_float64([0] * shape[0] if terminal is None else terminal).to(device)
         _check_shape("reward", reward, shape[:3])
         _check_shape("terminal", terminal, shape[:1])
+        if not ((terminal == 0) | (terminal == 1)).all():
+            raise InputError("terminal must be true or false for each state")
         terminal = terminal.bool()
         for name, size in (("legal_row", shape[1]), ("legal_col", shape[2])):
             if fields.get(name) is not None:
@@ -168,6 +175,10 @@ class MarkovGame:
         found = enumerate_rules(step, start, action_labels(actions), legal, max_outcomes)
         return cls(**found, **fields)
 
+    def replace(self, **fields: Any) -> Self:
+        """A copy with other fields, and without the symmetries and bounds that they may break."""
+        return replace(self, **{"symmetries": (), "reward_bounds": None, **fields})
+
     def save(self, path: str | Path) -> None:
         """Write an `.npz` file for `make_env`. Labels that are not numbers become text."""
         from .npz import save
@@ -185,6 +196,8 @@ class MarkovGame:
 
         Its number will do too, unless the labels are themselves numbers.
         """
+        if isinstance(state, StateNumber):
+            return int(state)
         state = state.item() if getattr(state, "ndim", None) == 0 else state
         for key in (state, str(state)):
             if isinstance(key, Hashable) and key in self._numbers:

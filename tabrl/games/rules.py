@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from enum import Enum
 from itertools import product, repeat
 from numbers import Integral
 from typing import Any
@@ -28,23 +29,34 @@ def check_size(states: int, moves: int, outcomes: int, limit: int = MAX_OUTCOMES
 
 
 def action_labels(actions: Actions) -> list[list[Hashable]]:
-    """Each player's labels. A tuple of two counts or sequences is a pair, as are two lists."""
-    sides_are = (Integral, list, range, tuple) if isinstance(actions, tuple) else list
-    pair = (
-        isinstance(actions, Sequence)
-        and len(actions) == 2
-        and all(isinstance(side, sides_are) for side in actions)
-    )
-    sides: Any = actions if pair else (actions, actions)
+    """Each player's labels. A tuple of two counts or collections is a pair, as are two lists."""
+    sides: Any = actions, actions
+    if isinstance(actions, list | tuple) and len(actions) == 2:
+        is_side = [_is_side(x) if isinstance(actions, tuple) else type(x) is list for x in actions]
+        if all(is_side):
+            sides = actions
+        elif any(is_side):
+            raise InputError(
+                f"actions={actions!r} is unclear; write one list of labels, or a tuple with a list "
+                "or a count for each player"
+            )
+    for side in sides:
+        if not isinstance(side, Integral | Iterable) or isinstance(side, set | frozenset):
+            raise InputError(f"actions must be a count or labels in order, not {side!r}")
     labels = [list(range(side) if isinstance(side, Integral) else side) for side in sides]
     if not all(labels):
         raise InputError(f"each player needs at least one action, not {actions!r}")
     return labels
 
 
+def _is_side(given: Any) -> bool:
+    return isinstance(given, Integral | Iterable) and not isinstance(given, str | Enum)
+
+
 def _outcomes(step: Rules, *move: Any) -> list[tuple[float, Any, float, bool]]:
     """Those of one state and pair of actions that can happen."""
-    given = list(step(*move))
+    given = step(*move)
+    given = list(given) if isinstance(given, Iterable) else given
     try:
         found = [(float(p), after, float(r), bool(done)) for p, after, r, done in given if p != 0]
         hash(tuple(found))
@@ -69,9 +81,14 @@ def _masks(legal: Legal, state: Any, actions: list[list[Hashable]]) -> list[list
             f"legal({state!r}) must return (row actions, column actions), not {given!r}"
         ) from None
     for allowed, labels in zip((row, col), actions, strict=True):
-        if not allowed or not allowed.issubset(labels):
+        # True equals 1, so a mask would pass for the actions 0 and 1.
+        is_mask = any(isinstance(x, bool | np.bool_) for x in allowed) and not any(
+            isinstance(x, bool | np.bool_) for x in labels
+        )
+        if not allowed or is_mask or not allowed.issubset(labels):
             raise InputError(
-                f"legal({state!r}) must give each player some of {labels}, not {list(allowed)}"
+                f"legal({state!r}) must give each player some of its actions, {actions[0]} and "
+                f"{actions[1]}, not {given!r}"
             )
     return [[a in row for a in actions[0]], [b in col for b in actions[1]]]
 
@@ -82,6 +99,8 @@ def enumerate_rules(
     """The fields of a `MarkovGame`, by breadth-first search from the start."""
     if not isinstance(start, Mapping):
         starts = start if isinstance(start, list) else [start]
+        for state in (x for x in starts if not isinstance(x, Hashable)):
+            raise InputError(f"a state must be hashable, as a tuple is, unlike {state!r}")
         start = {state: starts.count(state) / len(starts) for state in starts}
     if not start:
         raise InputError("the game needs a start state")

@@ -20,6 +20,8 @@ from .td import TD, ScaledTD
 from .updates import Blended, OneCell, Traces, TwoTables
 from .wolf import WoLF
 
+NEVER = 1e18  # as `settle`, it keeps the step constant
+
 
 def _settling(**parts: Any) -> TD:
     """Where outcomes are random, a constant step leaves too much noise to rank the actions."""
@@ -92,9 +94,22 @@ def with_implied_parts(given: Any, keywords: Mapping[str, Any], prefix: str) -> 
 
     `alpha` alone means a constant step. So does being an opponent, which inherits its `alpha`.
     """
-    if not isinstance(given, str) or given not in LEARNERS or keywords.get(prefix + "schedule"):
-        return keywords
-    if not isinstance(getattr(LEARNERS[given](), "schedule", None), Settling):
+    if keywords.get(prefix + "schedule") or not _settles(given):
         return keywords
     constant = (prefix or "alpha" in keywords) and prefix + "settle" not in keywords
     return {**keywords, prefix + "schedule": "constant" if constant else "settling"}
+
+
+def with_implied_settings(
+    given: Any, keywords: Mapping[str, Any], entries: list[dict[str, Any]]
+) -> list[dict[str, Any]]:
+    """Entries share one schedule. If some settle, those with `alpha` alone never begin to."""
+    constant = [{*keywords, *entry} & {"alpha", "settle"} == {"alpha"} for entry in entries]
+    if all(constant) or keywords.get("schedule") or not _settles(given):
+        return entries
+    return [x | {"settle": NEVER} if own else x for x, own in zip(entries, constant, strict=True)]
+
+
+def _settles(given: Any) -> bool:
+    named = isinstance(given, str) and given in LEARNERS
+    return named and isinstance(getattr(LEARNERS[given](), "schedule", None), Settling)

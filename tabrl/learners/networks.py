@@ -60,7 +60,10 @@ class Network:
         if not callable(given):
             raise InputError(f"a network must be an nn.Module or make one, not {given!r}")
         self.make = lambda: given if isinstance(given, nn.Module) else given(layout)
-        module = _seeded(0, self.make)
+        try:
+            module = _seeded(0, self.make)
+        except TypeError as error:
+            raise InputError(f"the network cannot be made from a Layout: {error}") from error
         if not isinstance(module, nn.Module) or not _trainable(module):
             raise InputError(f"a network must be an nn.Module with parameters, not {module!r:.60}")
         self.module = deepcopy(module).to(layout.device).eval()

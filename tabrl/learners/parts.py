@@ -127,7 +127,7 @@ class View:
 def evenly(chosen: Tensor) -> Tensor:
     """Equal probabilities for the actions marked in bool `[actions, ...]`."""
     weights = chosen.double()
-    return weights / weights.sum(0)
+    return weights * stored(1 / weights.sum(0))
 
 
 def of_action(values: Tensor, action: Tensor) -> Tensor:
@@ -141,7 +141,7 @@ def of_action(values: Tensor, action: Tensor) -> Tensor:
 def best_actions(scores: Tensor, legal: Tensor) -> Tensor:
     """Equal probabilities for the legal actions with the highest score."""
     scores = stored(torch.where(legal, scores, -torch.inf))
-    return evenly(scores == scores.amax(0))
+    return evenly(scores == stored(scores.amax(0)))
 
 
 class Part:

@@ -6,10 +6,10 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from ..engine.learner import Context, Layout, Learner, Observation, Transition
+from ..engine.learner import Context, Layout, Learner, Observation, Transition, check_probabilities
 from ..engine.memory import Memory
 from ..engine.settings import Numeric, with_values
-from ..errors import ConvergenceError, InputError
+from ..errors import InputError
 from .backups import Max
 from .collisions import merged_change
 from .encoders import Identity
@@ -86,6 +86,8 @@ class TD(Learner):
         before, after = self.view(context, transition.before), self.view(context, transition.after)
         discount = torch.where(transition.terminated, 0.0, self.gamma)
         next_value = self.update_rule.next_value(after)
+        if not isinstance(next_value, Tensor):
+            raise InputError("the backup must give a tensor; use amax(0) in place of max(0)")
         if next_value.shape != discount.shape:  # `view.q.max()` would mix the runs unnoticed
             raise InputError(f"the backup must give [envs, runs], not {list(next_value.shape)}")
         self.backup.look_ahead(after, transition)
@@ -101,10 +103,7 @@ class TD(Learner):
     def check(self, context: Context) -> None:
         for part in self.parts:
             part.check(context)
-        if context.layout.states:  # NaN would pass for action 0, so a sample is looked at
-            first = Observation(torch.zeros_like(context.clock)[None])
-            if not (self.view(context, first).behaviour >= 0).all():
-                raise ConvergenceError("the explorer's probabilities are negative or NaN")
+        check_probabilities("the explorer's", context, lambda x: self.view(context, x).behaviour)
 
 
 @dataclass

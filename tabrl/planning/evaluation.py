@@ -124,7 +124,10 @@ def outcome_rates(game: MarkovGame | str, row: Any, col: Any) -> Rates:
     game = finite_game(game)
     row = checked_policy(game, row, "row")
     col = checked_policy(game.seen_from("col"), col, "col")
-    batch = torch.broadcast_shapes(row.shape[:-2], col.shape[:-2])
+    try:
+        batch = torch.broadcast_shapes(row.shape[:-2], col.shape[:-2])
+    except RuntimeError:
+        raise InputError(f"policies {[*row.shape]} and {[*col.shape]} do not broadcast") from None
     dynamics = Dynamics(game, gamma=1.0)
     endings = [
         (game.probability * game.done * (game.reward.sign() == sign)).sum(-1) for sign in (1, -1, 0)

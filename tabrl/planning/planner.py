@@ -31,8 +31,8 @@ def dominated(game: MarkovGame, q: Tensor) -> Tensor:
     """`[..., S, A, B]` with illegal actions made strictly worse than every legal one."""
     if not game.masked:
         return q
-    low = torch.where(game.legal, q.detach(), torch.inf).amin((-2, -1), keepdim=True)
-    high = torch.where(game.legal, q.detach(), -torch.inf).amax((-2, -1), keepdim=True)
+    low = torch.where(game.legal, q, torch.inf).amin((-2, -1), keepdim=True)
+    high = torch.where(game.legal, q, -torch.inf).amax((-2, -1), keepdim=True)
     margin = torch.maximum(high - low, SLIGHT * low.abs())  # no more, to keep the LP's precision
     margin = torch.where(margin > 0, margin, 1)
     q = torch.where(game.legal_actions("col")[:, None], q, high + margin)

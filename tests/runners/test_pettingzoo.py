@@ -84,3 +84,7 @@ def test_a_resumed_run_is_the_unbroken_one(tmp_path):
 def test_what_is_refused(env, keywords, message):
     with pytest.raises(InputError, match=message):
         train(env, steps=1, **keywords)
+
+
+def test_the_env_in_the_docs():
+    assert train("pettingzoo:classic/rps_v2", "q", steps=20).q.abs().sum() > 0

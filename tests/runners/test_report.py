@@ -72,7 +72,7 @@ def test_how_sure_it_is():
     assert "kind=a is best" in verdict(paired)
     tied = rank(made_up(a=noise[0], b=noise[0]))
     assert [place.best for place in tied.places] == [0.5, 0.5]
-    assert "not surely" in verdict(tied)
+    assert "ties with" in verdict(tied)
     assert "only 3 seeds" in verdict(rank(made_up(a=[1, 1, 1], b=[2, 2, 2])))
     assert "one seed cannot" in verdict(rank(made_up(a=[1], b=[2])))
 

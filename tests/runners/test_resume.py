@@ -23,6 +23,7 @@ from tabrl import InputError
 from tabrl.errors import WorkerError
 from tabrl.learners import Max
 from tabrl.runners.cli import main
+from tabrl.runners.gathering import Gatherer
 from tabrl.runners.resuming import resume
 from tests.games import random_game, train
 
@@ -346,3 +347,43 @@ def test_bad_cluster_options_make_no_folder(tmp_path):
     with pytest.raises(InputError, match="partishun"):
         train("four-cell", cluster="local", out=tmp_path / "run", **{"cluster.partishun": "a"})
     assert not [*tmp_path.iterdir()]
+
+
+def test_greedy_returns_are_added_and_kept(tmp_path):
+    job = {"env": "four-cell", "steps": 20, "seeds": 2}
+    train(**job, out=tmp_path)
+    with pytest.raises(InputError, match="resume DIR --rank-by greedy_return"):
+        tabrl.rank(tabrl.load(tmp_path), "greedy_return")
+    added = resume(tmp_path, progress=False, rank_by="greedy_return")
+    assert added.runs == train(**job, rank_by="greedy_return").runs
+    assert resume(tmp_path, progress=False, rank_by="exploitability").runs == added.runs
+
+
+def test_a_pilot_that_is_extended_thins_its_points(tmp_path):
+    train("four-cell", "q", steps=10, metrics=["mean_return"], out=tmp_path)
+    resume(tmp_path, steps=150, progress=False)
+    points = resume(tmp_path, steps=300, progress=False).steps.tolist()
+    assert points == [*range(1, 100), *range(100, 200, 2), *range(200, 301, 4)]
+
+
+def test_a_length_that_tells_batches_apart_stays(tmp_path):
+    train("four-cell", batches=[{"steps": 1}, {"steps": 2}], out=tmp_path)
+    with pytest.raises(InputError, match="batches differ in steps"):
+        resume(tmp_path, steps=3)
+
+
+def test_a_run_that_is_too_long_is_cut_short(tmp_path, monkeypatch):
+    job, add = {"env": "four-cell", "seeds": 2, "eval_every": 20}, Gatherer.add
+
+    def interrupted(gatherer, runs, report):
+        add(gatherer, runs, report)
+        if gatherer.filled.min() == 2:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Gatherer, "add", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            train(**job, steps=10**6, out=tmp_path)
+    with pytest.raises(InputError, match="cannot go below 41"):
+        resume(tmp_path, steps=40)
+    same(resume(tmp_path, steps=41, progress=False), train(**job, steps=41))

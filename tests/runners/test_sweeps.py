@@ -190,3 +190,26 @@ def test_bad_sweep_files(tmp_path, capsys, text, message):
     (tmp_path / "s.toml").write_text(text)
     assert main(["run", str(tmp_path / "s.toml"), "--out", str(tmp_path / "run")]) == 2
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_a_sweep_over_numpys_numbers_loads_again(tmp_path, kind):
+    train("four-cell", steps=1, out=tmp_path, **{"env.draw": kind(np.linspace(0, 0.5, 2))})
+    assert column(tabrl.load(tmp_path), "env.draw") == [0, 0.5]
+
+
+def test_an_entrys_schedule_does_not_depend_on_its_neighbours():
+    entries, job = [{"alpha": 0.9}, {"settle": 1}, {"epsilon": 1}], (one_state([[1], [2]]), "q")
+    together = train(*job, settings=entries, steps=60)
+    for q, entry in zip(together.q, entries, strict=True):
+        assert q.equal(train(*job, steps=60, **entry).q[0])
+
+
+def test_a_flag_never_loses_to_a_file_in_silence(tmp_path, capsys):
+    file, out = tmp_path / "sweep.toml", tmp_path / "run"
+    file.write_text('env = "four-cell"\n[[batches]]\nsteps = 9\n[[batches.settings]]\ngamma = 0.5')
+    command = ["run", str(file), "--out", str(out), "--route", "eager", "--no-report"]
+    assert main([*command, "--gamma", "0.9"]) == 2
+    assert "gives gamma in its settings" in capsys.readouterr().err
+    assert main([*command, "--steps", "2", "--env.draw", ".5"]) == 0
+    assert tabrl.load(out).steps[-1] == 2

@@ -39,4 +39,4 @@ def test_a_short_reproduction(tmp_path, capsys, four_cell):
     assert [Image.open(figure).format for figure in figures] == ["PNG"] * 5
 
     assert main(command) == 2
-    assert "already holds a run" in capsys.readouterr().err
+    assert "already holds" in capsys.readouterr().err

@@ -55,7 +55,7 @@ def test_a_short_reproduction(tmp_path, capsys, monkeypatch):
     assert Image.open(tmp_path / "figures" / "exploitability.png").format == "PNG"
 
     assert main(command) == 2
-    assert "already holds a run" in capsys.readouterr().err
+    assert "already holds" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

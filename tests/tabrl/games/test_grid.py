@@ -64,3 +64,8 @@ def test_maps_as_people_save_them(saved, tmp_path):
 def test_bad_maps(options, message):
     with pytest.raises(InputError, match=message):
         make_env("grid", **options)
+
+
+def test_a_row_of_spaces_is_not_dropped():
+    with pytest.raises(InputError, match="line 2 of the map is all spaces"):
+        make_env("grid", map="S#G\n   \n.#.")

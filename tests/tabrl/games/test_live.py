@@ -6,7 +6,7 @@ from gymnasium.utils.env_checker import check_env
 
 import tabrl
 from tabrl import InputError, MarkovGame
-from tests.games import one_state
+from tests.games import one_state, train
 
 
 @pytest.mark.parametrize("name", ["four-cell", "matching-pennies", "Taxi-v4"])
@@ -58,3 +58,15 @@ def test_text_and_bad_input():
         env.step(-1)
     with pytest.raises(InputError, match="did you mean 'optimal'"):
         tabrl.to_gymnasium(game, "optimum")
+
+
+def test_an_observation_is_not_taken_for_a_label():
+    def step(left, action, _):
+        yield 1, left - 1, action == (left == 0), left == 0
+
+    game = tabrl.MarkovGame.from_rules(step, 2, (2, 1))
+    result, env = train(game, "q", steps=100, epsilon=1), tabrl.to_gymnasium(game)
+    state, _ = env.reset(seed=0)
+    for _ in range(3):
+        state, reward, *_ = env.step(result.act(state))
+        assert reward == 1

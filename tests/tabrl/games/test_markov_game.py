@@ -113,3 +113,34 @@ def test_the_sampler_follows_the_arrays():
     assert (paid == reward[3, 1, 2]).all()
     assert torch.equal(done, after == 4)
     np.testing.assert_allclose(sampler.start(uniform).bincount() / 100_000, start[:4], atol=1e-4)
+
+
+def stop(*move):
+    return [(1, 0, 0, True)]
+
+
+@pytest.mark.parametrize("own", [np.arange(3), {"a": 0, "b": 1, "c": 2}, range(3)])
+def test_any_ordered_collection_is_a_players_actions(own):
+    assert MarkovGame.from_rules(stop, 0, (own, 1)).shape == (1, 3, 1)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"actions": ("NSEW", 1)}, "is unclear"),
+        ({"actions": [["l", "r"], 1]}, "is unclear"),
+        ({"actions": {"l", "r"}}, "labels in order"),
+        ({"legal": lambda state: ([True, False], [True, True])}, "some of its actions"),
+        ({"start": np.zeros(2)}, "must be hashable"),
+        ({"step": lambda *move: None}, "must yield"),
+    ],
+)
+def test_rules_that_could_be_misread(keywords, message):
+    with pytest.raises(InputError, match=message):
+        MarkovGame.from_rules(**{"step": stop, "start": 0, "actions": 2} | keywords)
+
+
+def test_replace_drops_what_other_rewards_would_break(four_cell):
+    tolled = four_cell.replace(reward=four_cell.reward - 1)
+    assert tolled.reward_range() == (-2, 0)
+    assert not tolled.symmetries
