@@ -51,9 +51,8 @@ def dominated(payoff: Tensor, legal: Tensor, other_legal: Tensor) -> Tensor:
 
     The masks are bool `[m, ...]` and `[n, ...]`. Its equilibria are those of the legal actions.
     """
-    fixed = payoff.detach()
-    low = torch.where(legal, torch.where(other_legal, fixed, torch.inf).amin(1), torch.inf).amin(0)
-    highs = torch.where(other_legal, fixed, -torch.inf).amax(1)
+    low = torch.where(legal, torch.where(other_legal, payoff, torch.inf).amin(1), torch.inf).amin(0)
+    highs = torch.where(other_legal, payoff, -torch.inf).amax(1)
     high = torch.where(legal, highs, -torch.inf).amax(0)
     margin = torch.maximum(high - low, 1e-6 * low.abs())  # no more, to keep the LP's precision
     margin = torch.where(margin > 0, margin, 1)

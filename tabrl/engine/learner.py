@@ -6,7 +6,7 @@ numeric setting of a learner or part is a `[runs]` tensor.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from torch import Tensor
 
 from ..errors import ConvergenceError
 from ..games.symmetry import Symmetry
+from ..solvers.compiling import stored
 from .memory import Memory, Register, Table
 from .streams import Stream, choose
 
@@ -102,6 +103,13 @@ class Context:
         """The `Table` or `Register` that `init` returned under this name."""
         return self.memory[name]
 
+    def working(self) -> "Context":
+        """In which busy runs can write too. Runs that only wait for others still cannot."""
+        if (live := self["busy"].live) is None:
+            return self
+        working = stored(torch.where(stored(live.double()) > 0, 1, self["busy"].get())) > 0
+        return replace(self, memory={name: m.masked(working) for name, m in self.memory.items()})
+
     def uniform(self, purpose: str, *shape: int) -> Tensor:
         """`[*shape, envs, runs]` in [0, 1), independent of other purposes, steps, seats, runs."""
         if shape:
@@ -118,7 +126,7 @@ class Learner(ABC):
     """A dataclass whose float fields are settings that can be swept.
 
     A learner that cannot always finish an update in one call keeps a `[runs]` register named
-    "busy". A busy run makes no move and ignores writes, except through `masked(None)`.
+    "busy". A busy run makes no move and ignores writes, except through `context.working()`.
     """
 
     default_envs: ClassVar[int] = 1  # `num_envs` on a finite game, unless the user gives it

@@ -53,7 +53,6 @@ def grid(
 
     start = dict.fromkeys(starts, 1 / len(starts))
     game = MarkovGame.from_rules(step, start, ([*MOVES], 1), time_limit=time_limit)
-    game.reward_bounds = game.reward_range()
     game.board = Board(
         ["".join("." if x in FLOOR and x not in paid else x for x in row) for row in rows],
         [""] * len(game.states),

@@ -151,7 +151,9 @@ class MarkovGame:
         itself = torch.arange(shape[0], device=device)[:, None, None, None]
         next_state = torch.where(over, itself, next_state)
         reward = torch.where(over, 0.0, reward[..., None]).expand_as(probability)
-        return cls(next_state, probability, reward, terminal[next_state], start, **fields)
+        return cls(
+            next_state, probability, reward, terminal[next_state], start, **fields
+        )._bounded()
 
     @classmethod
     def from_rules(
@@ -173,11 +175,15 @@ class MarkovGame:
         """
         max_outcomes = checked("max_outcomes", max_outcomes, PositiveInt)
         found = enumerate_rules(step, start, action_labels(actions), legal, max_outcomes)
-        return cls(**found, **fields)
+        return cls(**found, **fields)._bounded()
+
+    def _bounded(self) -> Self:
+        self.reward_bounds = self.reward_bounds or self.reward_range()
+        return self
 
     def replace(self, **fields: Any) -> Self:
-        """A copy with other fields, and without the symmetries and bounds that they may break."""
-        return replace(self, **{"symmetries": (), "reward_bounds": None, **fields})
+        """A copy with other fields, its own reward bounds, and no symmetries unless given."""
+        return replace(self, **{"symmetries": (), "reward_bounds": None, **fields})._bounded()
 
     def save(self, path: str | Path) -> None:
         """Write an `.npz` file for `make_env`. Labels that are not numbers become text."""

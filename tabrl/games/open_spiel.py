@@ -92,9 +92,7 @@ def as_game(game: Any, max_outcomes: int = MAX_OUTCOMES) -> MarkovGame:
         row, col = legal(label)
         actions = 1 + max(row), 1 + max(col)
     limit = None if clocked else horizon
-    found = MarkovGame.from_rules(step, start, actions, max_outcomes, legal=legal, time_limit=limit)
-    found.reward_bounds = found.reward_range()
-    return found
+    return MarkovGame.from_rules(step, start, actions, max_outcomes, legal=legal, time_limit=limit)
 
 
 def _check_kind(game: Any) -> None:

@@ -1,6 +1,6 @@
 """Littman's backup: a state is worth the value of its matrix game."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -140,8 +140,7 @@ def _pivot(view: View, rows: Tensor) -> None:
     context = view.context
     context["solving"].set(rows)  # a busy run is still on the rows of its last move
     rows, fresh = context["solving"].get(), stored(context["solving"].live.double()) > 0
-    working = stored(torch.where(fresh, 1, context["busy"].get())) > 0
-    context = replace(context, memory={k: m.masked(working) for k, m in context.memory.items()})
+    context = context.working()
     table = context["q"].data
     first_rows = torch.arange(table.shape[0], device=rows.device) * table.shape[1]
     q, legal = _over_legal(view, rows, gathered(table.flatten(0, 1), first_rows + rows))

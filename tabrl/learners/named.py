@@ -79,16 +79,6 @@ PARTS: dict[str, dict[str, Callable[[], Part]]] = {
 }
 
 
-def tabular_learners() -> list[str]:
-    """The names of the learners that keep a row of Q for each state, in a step that compiles."""
-    made = {name: make() for name, make in LEARNERS.items()}
-    return [
-        name
-        for name, learner in made.items()
-        if isinstance(learner, TD) and isinstance(learner.encoder, Identity) and learner.compiles
-    ]
-
-
 def with_implied_parts(given: Any, keywords: Mapping[str, Any], prefix: str) -> Mapping[str, Any]:
     """`keywords`, with the schedule that they imply for a named learner whose step settles.
 

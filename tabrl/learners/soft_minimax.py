@@ -64,7 +64,7 @@ class SoftMinimax(Backup):
         if context.layout.other_actions == 1:
             return
         context["solving"].set(changes.cell[0])  # a busy run stays on the rows of its last move
-        rows = context["solving"].get()
+        rows, context = context["solving"].get(), context.working()
         game, logits = stored(context["q"][rows] / self.temperature), context["logits"][rows]
         span = stored(game.amax(1).amax(0) - game.amin(1).amin(0))
         if (legal := _mask(view, "legal", rows)) is not None:
@@ -76,13 +76,13 @@ class SoftMinimax(Backup):
         for _ in range(STEPS_PER_CALL):
             logits, size = soft.newton_step(game, span, stored(logits), taken, soft.by_elimination)
         logits = stored(logits)
-        context["logits"].masked(None)[rows] = logits
-        context["value"].masked(None)[rows] = self.temperature * soft.value(game, 1, logits)
+        context["logits"][rows] = logits
+        context["value"][rows] = self.temperature * soft.value(game, 1, logits)
 
         unsettled = torch.where(size <= SETTLED, 0, 1).amax(1).amax(0)
         exhausted = torch.where(taken >= soft.STEP_LIMIT, unsettled, 0)
-        context["busy"].masked(None).set((unsettled - exhausted) * (taken + STEPS_PER_CALL))
-        context["unsolved"].masked(None).add(exhausted)
+        context["busy"].set((unsettled - exhausted) * (taken + STEPS_PER_CALL))
+        context["unsolved"].add(exhausted)
 
     def check(self, context: Context) -> None:
         if "unsolved" in context.memory and context["unsolved"].data.any():

@@ -8,7 +8,7 @@ from torch import Tensor
 from ..checks import Probability, checked
 from ..envs import finite_game
 from ..games import MarkovGame
-from ..solvers import Solver, solve
+from ..solvers import Solver, certificate, solve
 from .fixed_point import SLIGHT, Dynamics, approach
 from .implicit import action_values, wants_gradients, with_gradients
 
@@ -31,12 +31,9 @@ def dominated(game: MarkovGame, q: Tensor) -> Tensor:
     """`[..., S, A, B]` with illegal actions made strictly worse than every legal one."""
     if not game.masked:
         return q
-    low = torch.where(game.legal, q, torch.inf).amin((-2, -1), keepdim=True)
-    high = torch.where(game.legal, q, -torch.inf).amax((-2, -1), keepdim=True)
-    margin = torch.maximum(high - low, SLIGHT * low.abs())  # no more, to keep the LP's precision
-    margin = torch.where(margin > 0, margin, 1)
-    q = torch.where(game.legal_actions("col")[:, None], q, high + margin)
-    return torch.where(game.legal_actions("row")[..., None], q, low - margin)
+    batch = [1] * (q.ndim - 3)
+    masks = (game.legal_actions(seat).T.view(-1, *batch, game.shape[0]) for seat in ("row", "col"))
+    return certificate.dominated(q.movedim((-2, -1), (0, 1)), *masks).movedim((0, 1), (-2, -1))
 
 
 def solve_states(game: MarkovGame, q: Tensor, solver: Solver) -> tuple[Tensor, Tensor, Tensor]:

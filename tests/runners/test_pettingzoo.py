@@ -8,7 +8,7 @@ from torch.testing import assert_close
 
 import tabrl
 from tabrl import InputError
-from tests.games import tensor, train
+from tests.games import random_game, tensor, train
 
 pettingzoo = pytest.importorskip("pettingzoo")
 
@@ -88,3 +88,14 @@ def test_what_is_refused(env, keywords, message):
 
 def test_the_env_in_the_docs():
     assert train("pettingzoo:classic/rps_v2", "q", steps=20).q.abs().sum() > 0
+
+
+@pytest.mark.parametrize("learner", ["minimax-q", "soft-minimax-q"])
+def test_a_run_that_waits_for_its_neighbours_is_left_alone(learner):
+    """Its env already shows the next state's masks."""
+    masks = np.random.default_rng(0).random((2, 4, 4)) < 0.6
+    masks[..., 0] = True
+    game = random_game(4, 4, 4).replace(legal_row=masks[0], legal_col=masks[1], time_limit=9)
+    job = {"env": tabrl.to_pettingzoo(game), "learner": learner, "steps": 30, "alpha": 0.5}
+    alone, batch = train(**job), train(**job, seeds=4)
+    assert_close(alone.tables["value"][0], batch.tables["value"][0], atol=1e-10, rtol=0)

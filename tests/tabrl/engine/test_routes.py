@@ -10,10 +10,11 @@ from torch.utils._pytree import tree_leaves
 
 from tabrl import InputError, make_env
 from tabrl.learners import Constant
-from tabrl.learners.named import PARTS, tabular_learners
+from tabrl.learners.named import PARTS
 from tabrl.runners.configuring import choose_device, configure
 from tabrl.solvers.compiling import CompileError
 from tests.games import random_game, train
+from tests.learners import tabular_learners
 
 JOBS = {
     "vertices": {"env": "four-cell", "alpha": [0.1, 0.5]},

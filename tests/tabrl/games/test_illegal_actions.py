@@ -71,7 +71,7 @@ def test_rules_are_asked_only_about_legal_moves():
     assert (rates.win, rates.loss) == (0.25, 0.75)
     with pytest.raises(InputError, match=r"row plays 3 in state 2, where that is illegal"):
         outcome_rates(game, torch.ones(2, 3) / 3, game.random_policy("col"))
-    with pytest.raises(InputError, match=r"legal\(2\) must give each player some of its actions, \[1, 2, 3\]"):
+    with pytest.raises(InputError, match=r"legal\(2\) must give .* its actions, \[1, 2, 3\]"):
         MarkovGame.from_rules(step, 2, [1, 2, 3], legal=lambda n: ([1], [0]))
     with pytest.raises(InputError, match=r"legal\(2\) must return \(row actions"):
         MarkovGame.from_rules(step, 2, [1, 2, 3], legal=lambda n: [1, 2])

@@ -15,9 +15,10 @@ from tabrl.engine.routes import _kernel, stepper
 from tabrl.engine.settings import settings_of
 from tabrl.learners import Expected
 from tabrl.learners.frozen import Frozen
-from tabrl.learners.named import LEARNERS, PARTS, tabular_learners
+from tabrl.learners.named import LEARNERS, PARTS
 from tabrl.runners.learner_setup import LearnerSetup
 from tests.games import random_arrays, train
+from tests.learners import tabular_learners
 from tests.matrix_games import highs_value
 
 GAMMA, EPSILON = 0.7, 0.6

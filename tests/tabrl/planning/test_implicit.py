@@ -24,7 +24,7 @@ def test_plan_passes_gradcheck(gamma):
 def test_a_repeated_game_has_the_gradient_of_one_over_the_discount():
     game = one_state([[2, -1], [-1, 1]], done=False)
     reward = game.reward.clone().requires_grad_()
-    value = tabrl.plan(replace(game, reward=reward), 0.999).value
+    value = tabrl.plan(game.replace(reward=reward), 0.999).value
     assert value.item() == pytest.approx(200)
     expected = 1000 * tensor([[0.16, 0.24], [0.24, 0.36]])
     assert_close(torch.autograd.grad(value, reward)[0][0, ..., 0], expected)
@@ -43,7 +43,7 @@ def test_exploitability_passes_gradcheck(seat):
     logits = torch.randn(2, 4, 3, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
 
     def judged(logits, reward):
-        return tabrl.exploitability(replace(game, reward=reward), logits.softmax(-1), 0.9, seat)
+        return tabrl.exploitability(game.replace(reward=reward), logits.softmax(-1), 0.9, seat)
 
     inputs = logits.requires_grad_(), game.reward.clone().requires_grad_()
     assert gradcheck(judged, inputs, eps=1e-5, atol=1e-4, fast_mode=True)
@@ -53,7 +53,7 @@ def test_exploitability_passes_gradcheck(seat):
 def test_gradients_are_finite_where_all_is_tied_and_play_never_ends(gamma):
     game = one_state([[0, 0], [0, 0]], done=False)
     reward, policy = game.reward.clone().requires_grad_(), tensor([[0.5, 0.5]]).requires_grad_()
-    game = replace(game, reward=reward)
+    game = game.replace(reward=reward)
     total = tabrl.plan(game, gamma).value.sum() + tabrl.exploitability(game, policy, gamma)
     assert all(x.isfinite().all() for x in torch.autograd.grad(total, (reward, policy)))
 
@@ -61,7 +61,7 @@ def test_gradients_are_finite_where_all_is_tied_and_play_never_ends(gamma):
 def test_illegal_actions_get_no_gradient():
     game = one_state([[2, -1], [-1, 1], [9, 9]], legal_row=torch.tensor([[True, True, False]]))
     reward = game.reward.clone().requires_grad_()
-    (gradient,) = torch.autograd.grad(tabrl.plan(replace(game, reward=reward)).value, reward)
+    (gradient,) = torch.autograd.grad(tabrl.plan(game.replace(reward=reward)).value, reward)
     assert_close(gradient[0, ..., 0], tensor([[0.16, 0.24], [0.24, 0.36], [0, 0]]))
 
 
