@@ -16,7 +16,7 @@ from tabrl.solvers import solve
 # The peers draw no curves.
 BARE = {"device": "cpu", "workers": 1, "progress": False, "metrics": []}
 SETTINGS = {"alpha": 0.1, "epsilon": 0.2, "gamma": 0.9}
-SOCCER_TARGETS, SOCCER_STEPS = {1000: 150, 32: 40}, 20_000
+SOCCER_TARGETS, SOCCER_STEPS = {1000: 150, 32: 40}, 100_000
 
 GAMES, SAMPLE = 100_000, 2000  # HiGHS gets only a sample
 BATCH_TARGETS = {3: 400, 4: 100, 5: 100, 10: 20, 11: 20}

@@ -26,4 +26,5 @@ def unpacked(words: Tensor, actions: int) -> Tensor:
 
 def is_illegal(table: SharedTable, state: Tensor, action: Tensor) -> Tensor:
     """1 or 0, by a table of `packed` words."""
-    return 1 - (table[state, action >> 5] >> (action & BITS - 1) & 1)
+    word = table[state][0] if table.data.shape[1] == 1 else table[state, action >> 5]
+    return 1 - (word >> (action & BITS - 1) & 1)

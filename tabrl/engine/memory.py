@@ -10,6 +10,8 @@ from ..solvers.compiling import stored
 
 Index = Tensor | tuple[Tensor | int, ...]
 
+NARROW = 4  # entries of a row that is faster read in a loop
+
 
 @dataclass
 class Memory:
@@ -33,7 +35,8 @@ class Table(Memory):
     batch_axis: ClassVar[int | None] = 0
 
     def __getitem__(self, index: Index) -> Tensor:
-        if isinstance(index, Tensor) and self.batch_axis == 0 and self.data.ndim == 3:
+        wide = self.batch_axis == 0 and self.data.ndim == 3 and self.data.shape[2] > NARROW
+        if wide and isinstance(index, Tensor):
             runs, rows, _ = self.data.shape
             row = stored(torch.arange(runs, device=index.device) * rows + index)
             # Column by column, compiled code works out and checks the index only once.
