@@ -17,7 +17,7 @@ from tabrl.learners.named import PARTS
 RUNS, STEPS = 250, 20_000
 MOST_TIMES_PLAIN, MOST_COMPILING = 3, 30
 # These write or solve several times in a step.
-DEAR_BY_DESIGN = "q-lambda", "safe-minimax-q", "soft-minimax-q"
+DEAR_BY_DESIGN = "safe-minimax-q", "soft-minimax-q"
 
 
 def random_game(states, *actions):

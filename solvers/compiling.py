@@ -34,6 +34,7 @@ OPTIONS = {
     "cpp.enable_tiling_heuristics": False,  # the heuristics leave loops with gathers scalar
     "cpp.threads": 1,  # cores share the runs as processes, which never wait for each other
     "cpp.enable_loop_tail_vec": False,  # scalar tails build sooner, and make a lone run fast
+    "reorder_for_locality": False,  # moving a read past a write makes a step copy the whole table
     "max_fusion_size": 512,  # fewer, longer loops keep more of a step in registers
     "cpp.max_horizontal_fusion_size": 512,
     "aot_inductor.precompile_headers": False,  # they cost more than a few builds gain

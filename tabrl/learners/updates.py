@@ -123,28 +123,35 @@ class Traces(Update):
         layout = sizes.layout
         length = min(self.trace_length, sizes.q[0] * sizes.q[1])
         listed = layout.register(length, layout.envs, dtype=torch.int64)
-        listed.data += torch.arange(length, device=layout.device)[:, None, None]  # distinct
+        first = torch.arange(length, device=layout.device)[:, None, None]  # distinct
+        listed.data += (first // layout.actions << _bits(layout)) + first % layout.actions
         return {"trace_cells": listed, "traces": layout.register(length, layout.envs)}
 
     def changes(self, view: View, transition: Transition, target: Tensor) -> Changes:
-        context, actions = view.context, view.context.layout.actions
+        context, bits = view.context, _bits(view.context.layout)
         listed, traces = context["trace_cells"].get(), context["traces"].get()
-        newest = view.rows.index * actions + transition.action
+        newest = stored((view.rows.index << bits) + transition.action)
         followed = of_action(view.backup.follows(view), transition.action)
-        traces = torch.where(followed, traces, 0.0)
+        traces = traces * stored(followed.double())
 
         # The newest cell goes first, and takes the place of its older entry or else of the last.
         places = torch.arange(len(listed), device=target.device)[:, None, None]
-        moved = places <= torch.where(listed == newest, places, len(listed)).amin(0)
+        moved = places <= stored(torch.where(listed == newest, places, len(listed)).amin(0))
         listed, traces = (
             stored(torch.where(moved, torch.cat([new, old[:-1]]), old))
             for new, old in ((newest, listed), (view.rows.strength, traces))
         )
-        error = (target - of_action(view.q, transition.action)).expand_as(traces)
-        return Changes((listed // actions, listed % actions), error, traces, distinct=True)
+        error = stored(target - of_action(view.q, transition.action)).expand_as(traces)
+        return Changes((listed >> bits, listed & 2**bits - 1), error, traces, distinct=True)
 
     def observe(self, view: View, transition: Transition, changes: Changes) -> None:
         context, (row, action) = view.context, changes.cell
         ended = transition.terminated | transition.truncated
-        context["trace_cells"].set(row * context.layout.actions + action)
-        context["traces"].set(changes.weight * torch.where(ended, 0, view.gamma * self.trace_decay))
+        fading = stored(torch.where(ended, 0, view.gamma * self.trace_decay))
+        context["trace_cells"].set((row << _bits(context.layout)) + action)
+        context["traces"].set(changes.weight * fading)
+
+
+def _bits(layout: Layout) -> int:
+    """Of an action, in a cell's number. Compiled, a shift stays in vectors as division does not."""
+    return (layout.actions - 1).bit_length()
