@@ -387,3 +387,14 @@ def test_a_run_that_is_too_long_is_cut_short(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="cannot go below 41"):
         resume(tmp_path, steps=40)
     same(resume(tmp_path, steps=41, progress=False), train(**job, steps=41))
+
+
+def test_format_2_still_opens_and_goes_on(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "fixtures" / "format2", tmp_path / "run")
+    saved = tabrl.load(folder)
+    assert [batch.q.shape for batch in saved.batches] == [(2, 12, 3, 3), (2, 12, 3)]
+    resumed = resume(folder, steps=60, progress=False)
+    for old, new in zip(
+        resumed.batches, train(**saved.config | {"steps": 60}).batches, strict=True
+    ):
+        assert_close((old.tables, old.curves), (new.tables, new.curves), equal_nan=True)
