@@ -199,7 +199,10 @@ def test_a_sweep_over_numpys_numbers_loads_again(tmp_path, kind):
 
 
 def test_an_entrys_schedule_does_not_depend_on_its_neighbours():
-    entries, job = [{"alpha": 0.9}, {"settle": 1}, {"epsilon": 1}], (one_state([[1], [2]]), "q")
+    entries, job = (
+        [{"alpha": 0.9}, {"settle": 1}, {"epsilon": 1}],
+        (one_state([[1], [2]], done=False), "q"),
+    )
     together = train(*job, settings=entries, steps=60)
     for q, entry in zip(together.q, entries, strict=True):
         assert q.equal(train(*job, steps=60, **entry).q[0])
