@@ -38,12 +38,14 @@ def reproduce(
     shared |= {"env.draw": paper.DRAW, "gamma": paper.GAMMA}
     check_free(out, [*FOLDERS, *OUTPUTS])
 
-    # Two lanes of about equal length. The largest steps are built first, while memory is free.
+    # Two lanes of about equal length. The first waits on a short run, so that the second builds
+    # the largest step while memory is free.
     lanes: list[list[Any]] = [
         [*product((_train_safely, _train, _challenge), partners)]
         for partners in (["Random", "HandMade"], ["MiniMax"])
     ]
-    lanes[1] += product([_through_solver], SOLVERS)
+    lanes[0].insert(0, (_through_solver, "exact"))
+    lanes[1].append((_through_solver, "cvxpylayers"))
     stages = [[partial(stage, name, out, shared) for stage, name in lane] for lane in lanes]
     planned = dict(filter(None, run_lanes(stages, progress)))
 

@@ -122,5 +122,5 @@ def test_bad_input(env, options, message):
 
 @pytest.mark.slow
 def test_four_cell():
-    result = train("four-cell", "gradient-minimax-q", seeds=8, num_envs=256, steps=400_000)
+    result = train("four-cell", "gradient-minimax-q", seeds=8)
     assert result.curves["exploitability"][:, -1].max() < 0.02
