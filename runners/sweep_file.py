@@ -16,7 +16,7 @@ def sweep_keywords(path: Path, flags: dict[str, Any]) -> dict[str, Any]:
     path, new_length = path / CONFIG if path.is_dir() else path, bool(flags.keys() & LENGTHS)
     keywords = config_file.read(path)
     if "about" in keywords:
-        keywords = _of_a_run(path, new_length)
+        keywords = _of_a_run(path)
     else:
         keywords = config_file.relocated(keywords, path.parent)
     batches = _entries(keywords, "batches")
@@ -37,9 +37,9 @@ def _entries(keywords: dict[str, Any], kind: str) -> list[dict[str, Any]]:
     return [x for x in listed if isinstance(x, dict)] if isinstance(listed, list) else []
 
 
-def _of_a_run(path: Path, new_length: bool) -> dict[str, Any]:
+def _of_a_run(path: Path) -> dict[str, Any]:
     configs, about = manifest_of(path.parent, path.name)
-    for number in about.spaced_automatically if new_length else ():
+    for number in about.spaced_automatically:  # it may have been extended, or be about to be
         del configs[number]["eval_every"]
     configs = [config_file.relocated(config, about.base) for config in configs]
     arrays = [[k for k in ("env", "opponent") if config_file.is_object(c[k])] for c in configs]

@@ -252,7 +252,7 @@ def test_an_illegal_action_is_an_error(seat):
         def probabilities(self, view):
             return torch.ones_like(view.q)
 
-    game = one_state(np.eye(40).tolist(), **{f"legal_{seat}": [np.arange(40) != 35]})
+    game = one_state(np.eye(40).tolist(), **{f"legal_{seat}": np.arange(40)[None] != 35})
     assert train(game, "q", seat=seat, steps=99, metrics=[]).q[0, 0, 35] == 0
     with pytest.raises(InputError, match=f"the {seat} player took an illegal action"):
         train(game, "q", seat=seat, explorer=Careless(), steps=99, seeds=9, metrics=[])
