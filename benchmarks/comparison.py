@@ -29,10 +29,10 @@ class Timed(NamedTuple):
     answer: object
 
 
-def timed(function, *arguments, **keywords):
-    started = time.perf_counter()
+def timed(function, *arguments, clock=time.perf_counter, **keywords):
+    started = clock()
     answer = function(*arguments, **keywords)
-    return Timed(time.perf_counter() - started, answer)
+    return Timed(clock() - started, answer)
 
 
 def in_turns(*contenders, repeats=REPEATS):

@@ -6,9 +6,11 @@ Run `python benchmarks/planning.py`, with the `peers` extra. It fails if a targe
 import resource
 import sys
 import time
+from functools import partial
 
+import comparison
 import torch
-from comparison import REPEATS, Timed
+from comparison import REPEATS
 
 import tabrl
 
@@ -16,12 +18,8 @@ GAMMA = 0.9
 PEER_THRESHOLD = 1e-3  # the peer stops at this change a sweep, and tabrl at 1e-11
 LEAST_RATIO, MOST_SECONDS, MOST_GB = 100, 60, 2
 
-
-def timed(function, *arguments, **keywords):
-    """In CPU time, since the peer runs too long to take turns with."""
-    started = time.process_time()
-    answer = function(*arguments, **keywords)
-    return Timed(time.process_time() - started, answer)
+# In CPU time, since the peer runs too long to take turns with.
+timed = partial(comparison.timed, clock=time.process_time)
 
 
 def large_game():

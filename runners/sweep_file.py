@@ -1,5 +1,6 @@
 """`tabrl run`: the keywords of `train` from a user's file, or from a run folder's own."""
 
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ LENGTHS = {"steps", "episodes"}
 
 
 def sweep_keywords(path: Path, flags: dict[str, Any]) -> dict[str, Any]:
-    path, new_length = path / CONFIG if path.is_dir() else path, bool(flags.keys() & LENGTHS)
+    path = path / CONFIG if path.is_dir() else path
     keywords = config_file.read(path)
     if "about" in keywords:
         keywords = _of_a_run(path)
@@ -21,9 +22,11 @@ def sweep_keywords(path: Path, flags: dict[str, Any]) -> dict[str, Any]:
         keywords = config_file.relocated(keywords, path.parent)
     batches = _entries(keywords, "batches")
     settings = [entry for own in (keywords, *batches) for entry in _entries(own, "settings")]
-    for table in (keywords, *batches):  # of steps and episodes, either replaces either
-        for name in (LENGTHS if new_length else set()) | (flags.keys() & {"eval_every"}):
-            table.pop(name, None)
+    replaced = flags.keys() & {"eval_every"}
+    if flags.keys() & LENGTHS:  # either replaces either
+        replaced |= LENGTHS
+    for table, name in product((keywords, *batches), replaced):
+        table.pop(name, None)
     for kind, entries in (("batches", batches), ("settings", settings)):
         for name in flags.keys() & {name for entry in entries for name in entry}:
             if kind not in flags:

@@ -332,12 +332,12 @@ class _Recorder(NoDraws):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         number, kwargs = len(self.lines), kwargs or {}
-        given = _flat([*args, *kwargs.values()])
-        line = f"{func}{[*kwargs]}{self._describe([*args, *kwargs.values()])}"
+        given = [*args, *kwargs.values()]
+        line = f"{func}{[*kwargs]}{self._describe(given)}"
         if self.expected is not None and self.expected[number : number + 1] != [line]:
             raise _Obstacle("it differs from call to call, by state or random numbers of its own")
         result = super().__torch_dispatch__(func, types, args, kwargs)
-        varies = not self.varying.isdisjoint(map(id, given))
+        varies = not self.varying.isdisjoint(map(id, _flat(given)))
         for place, output in enumerate(_flat(result)):
             self._origins[id(output)] = (f"{number}.{place}", output)
             if varies and isinstance(output, Tensor):

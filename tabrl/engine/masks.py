@@ -6,7 +6,8 @@ from torch import Tensor
 from ..solvers.compiling import stored
 from .memory import SharedTable
 
-BITS = 2**5
+SHIFT = 5
+BITS = 2**SHIFT
 
 
 def packed(legal: Tensor) -> Tensor:
@@ -26,5 +27,5 @@ def unpacked(words: Tensor, actions: int) -> Tensor:
 
 def is_illegal(table: SharedTable, state: Tensor, action: Tensor) -> Tensor:
     """1 or 0, by a table of `packed` words."""
-    word = table[state][0] if table.data.shape[1] == 1 else table[state, action >> 5]
+    word = table[state][0] if table.data.shape[1] == 1 else table[state, action >> SHIFT]
     return 1 - (word >> (action & BITS - 1) & 1)

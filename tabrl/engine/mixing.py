@@ -14,7 +14,7 @@ REDUCTIONS = {"sum", "mean", "std", "var", "max", "min", "amax", "amin", "argmax
 ALONG_AN_AXIS = {*REDUCTIONS, "softmax", "log_softmax", "logsumexp"}
 
 
-class _WholeReductions(TorchFunctionMode):
+class _ReductionsOverRuns(TorchFunctionMode):
     def __init__(self) -> None:
         super().__init__()
         self.found: list[str] = []
@@ -32,7 +32,7 @@ class _WholeReductions(TorchFunctionMode):
 @contextmanager
 def warning_of_mixed_runs() -> Iterator[None]:
     """Goes round a trial step on two runs."""
-    with _WholeReductions() as reductions:
+    with _ReductionsOverRuns() as reductions:
         yield
     if reductions.found:
         logging.getLogger("tabrl").warning(

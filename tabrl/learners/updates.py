@@ -124,13 +124,13 @@ class Traces(Update):
         length = min(self.trace_length, sizes.q[0] * sizes.q[1])
         listed = layout.register(length, layout.envs, dtype=torch.int64)
         first = torch.arange(length, device=layout.device)[:, None, None]  # distinct
-        listed.data += (first // layout.actions << _bits(layout)) + first % layout.actions
+        listed.data += _cell_number(layout, first // layout.actions, first % layout.actions)
         return {"trace_cells": listed, "traces": layout.register(length, layout.envs)}
 
     def changes(self, view: View, transition: Transition, target: Tensor) -> Changes:
         context, bits = view.context, _bits(view.context.layout)
         listed, traces = context["trace_cells"].get(), context["traces"].get()
-        newest = stored((view.rows.index << bits) + transition.action)
+        newest = stored(_cell_number(context.layout, view.rows.index, transition.action))
         followed = of_action(view.backup.follows(view), transition.action)
         traces = traces * stored(followed.double())
 
@@ -148,8 +148,12 @@ class Traces(Update):
         context, (row, action) = view.context, changes.cell
         ended = transition.terminated | transition.truncated
         fading = stored(torch.where(ended, 0, view.gamma * self.trace_decay))
-        context["trace_cells"].set((row << _bits(context.layout)) + action)
+        context["trace_cells"].set(_cell_number(context.layout, row, action))
         context["traces"].set(changes.weight * fading)
+
+
+def _cell_number(layout: Layout, row: Tensor, action: Tensor) -> Tensor:
+    return (row << _bits(layout)) + action
 
 
 def _bits(layout: Layout) -> int:
