@@ -88,7 +88,8 @@ def job(name, file):
 
 
 @pytest.mark.parametrize("name", DOCUMENTED)
-def test_the_docs_classes_sweep_and_resume(name, documented, tmp_path, caplog):
+def test_the_docs_classes_sweep_and_resume(name, documented, tmp_path, caplog, monkeypatch):
+    monkeypatch.setenv("TABRL_CACHE", str(tmp_path / "cache"))  # or "auto" may find a built step
     keywords, folder = job(name, documented), tmp_path / "run"
     whole = train(**keywords, steps=30)
     train(**keywords, steps=10, out=folder, route="auto")
